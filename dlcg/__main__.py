@@ -1,0 +1,3 @@
+from dlcg.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The game itself: courses, entries, verdicts, results and standings. No torch."""

@@ -1,0 +1,116 @@
+"""The results folder: one JSON file for each course and entry."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+from filelock import FileLock
+
+from dlcg.contest.entry import SUBMISSIONS
+from dlcg.contest.result import FORMAT, Result
+from dlcg.errors import DlcgError, JudgeFault
+from dlcg.files import home, write_whole, writing_to
+
+
+class DamagedResult(JudgeFault):
+    pass
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Ledger:
+    def __init__(self, folder: Path, course: str) -> None:
+        self.folder = folder / course
+        # Entries are named from the top of the contest, so that results hold in every clone.
+        above = (folder.resolve() / "_").parents[1:] or (folder.resolve(),)
+        tops = (top for top in above if (top / SUBMISSIONS).is_dir() or (top / ".git").exists())
+        self.root = next(tops, above[0])
+
+    def name_of(self, entry_file: Path) -> str:
+        path = entry_file.parent.resolve() / entry_file.name
+        return path_as_text(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def entry_file(self, name: str) -> Path | None:
+        """Where the entry of that name is now: in the contest, or else in the working folder."""
+        for folder in (self.root, ""):
+            for spelling in (name, unquote(name, errors="surrogateescape")):
+                if os.path.lexists(path := Path(folder, spelling)):
+                    return path
+        return None
+
+    def result_file(self, name: str) -> Path:
+        name = unicodedata.normalize("NFC", name)
+        slug = re.sub(
+            r"[^a-z0-9]+", "-", name.lower().removeprefix(SUBMISSIONS).removesuffix(".py")
+        )
+        # The digest keeps apart names that differ only in case, accents or folder.
+        digest = hashlib.sha256(name.encode()).hexdigest()[:12]
+        return self.folder / f"{slug[-60:]}-{digest}.json".lstrip("-")
+
+    def read_all(self) -> tuple[list[Result], list[str]]:
+        """Every result that opens, and a message for each file that does not."""
+        results, problems = [], []
+        for path in sorted(self.folder.glob("*.json"), key=str):
+            try:
+                results.append(read_result(path))
+            except DlcgError as error:
+                problems.append(str(error))
+        return results, problems
+
+    def record(self, result: Result) -> bool:
+        """Store the result, unless it is a failure and would replace something worth more."""
+        path = self.result_file(result.entry)
+        with self._locked():
+            try:
+                earlier = read_result(path) if path.exists() else None
+            except DamagedResult:
+                worth_keeping = True
+            else:
+                same_source = earlier is not None and earlier.source_digest == result.source_digest
+                worth_keeping = earlier is not None and earlier.ok and same_source
+            if worth_keeping and not result.ok:
+                return False
+            write_whole(path, msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n")
+        return True
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # The lock lives outside the results folder, which is committed.
+        path = home() / "results.lock"
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path):
+                yield
+
+
+def read_result(path: Path) -> Result:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise JudgeFault(f"Cannot read {path}: {error.strerror}. Make it readable.") from error
+    try:
+        text = content.decode("utf-8-sig")
+        if msgspec.json.decode(text, type=_Versioned).format > FORMAT:
+            raise JudgeFault(f"{path} was written by a newer dlcg. Upgrade dlcg to read it.")
+        return msgspec.json.decode(text, type=Result)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        if re.search(rb"^<{7}", content, re.MULTILINE):
+            cause = "has merge markers. Keep one side of the conflict"
+        else:
+            cause = f"is damaged ({error}). Restore it from git"
+        raise DamagedResult(f"{path} {cause}, or judge its entry again.") from error
+
+
+def path_as_text(path: Path) -> str:
+    """A path that JSON can hold: bytes that are not UTF-8 are spelt %E9."""
+    return re.sub(
+        "[\udc80-\udcff]", lambda byte: quote(byte[0], errors="surrogateescape"), path.as_posix()
+    )

@@ -1,0 +1,13 @@
+"""Bounds on what any entry may ask of the judge. A course's budget comes on top."""
+
+SOURCE_BYTES = 100_000
+RULES_BYTES = 100_000
+BUILD_SECONDS = 30
+OPERATIONS = 20_000
+TENSORS = 10_000
+GRAPH_BYTES = 32 * 2**20
+TENSOR_BYTES = 256 * 2**20
+OUTPUTS = 1_000_000
+MESSAGE_CHARS = 1_000
+LISTED_LAYERS = 200
+SWEEP_VARIANTS = 10_000

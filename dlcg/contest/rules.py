@@ -1,0 +1,103 @@
+"""Finding and reading rules files."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from dlcg.contest import limits
+from dlcg.contest.course import Course
+from dlcg.errors import BadInput
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the folder inside the package; a checkout has it beside the package.
+SHIPPED = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
+LOCAL = Path("rules")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A course, and the file that it came from and is named after."""
+
+    path: Path
+    course: Course
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def digest(self) -> str:
+        return self.course.digest()
+
+    @property
+    def is_practice(self) -> bool:
+        return self.course.data.name == "practice"
+
+    @property
+    def title(self) -> str:
+        """The name as shown, so that generated images never pass for a real data set."""
+        return f"{self.name} (practice: generated images)" if self.is_practice else self.name
+
+
+def available() -> dict[str, Path]:
+    """Courses by name. A contest's own `rules/` folder takes precedence."""
+    return {
+        path.stem: path for folder in (SHIPPED, LOCAL) for path in sorted(folder.glob("*.yaml"))
+    }
+
+
+def locate(name_or_file: str) -> Path:
+    courses = available()
+    path = courses.get(name_or_file, Path(name_or_file))
+    if not path.is_file():
+        raise BadInput(f"No course or rules file {name_or_file}. Courses: {', '.join(courses)}.")
+    return path
+
+
+def load_rules(name_or_file: str) -> Rules:
+    path = locate(name_or_file)
+    try:
+        with path.open("rb") as file:
+            return parse_rules(file.read(limits.RULES_BYTES + 1), path)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_rules(content: bytes, path: Path) -> Rules:
+    if len(content) > limits.RULES_BYTES:
+        raise BadInput(f"{path} is over {limits.RULES_BYTES:,} bytes, the limit for a rules file.")
+    try:
+        document = yaml.load(content, _RulesLoader)
+        # Not strict, because PyYAML reads `1e-2` as a string.
+        return Rules(path, msgspec.convert(document, Course, strict=False))
+    except yaml.MarkedYAMLError as error:
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Use spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise BadInput(f"{path}{where}: {error.problem}.{hint}") from error
+    except yaml.YAMLError as error:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply to be a rules file.") from error
+    except (msgspec.ValidationError, ValueError) as error:
+        raise BadInput(f"{path}: {str(error).replace('`$.', '`')}.") from error
+
+
+class _RulesLoader(yaml.SafeLoader):
+    """Refuses a key that is given twice, where PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
+                raise yaml.MarkedYAMLError(None, None, "expected a plain key", key.start_mark)
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"the key `{key.value}` is given twice", key.start_mark
+                )
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)

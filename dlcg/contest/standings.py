@@ -1,0 +1,123 @@
+"""The leaderboard, computed from results and nothing else."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dlcg.contest.course import UNIT_WORDS, Unit
+from dlcg.contest.entry import read_entry
+from dlcg.contest.ledger import Ledger
+from dlcg.contest.result import Result
+from dlcg.contest.rules import Rules
+
+
+@dataclass(frozen=True)
+class Place:
+    tier: float
+    rank: int
+    result: Result
+
+
+@dataclass
+class Board:
+    rules: Rules
+    current: list[Result] = field(default_factory=list)
+    """Results that still hold, refusals included."""
+    stale: list[tuple[Result, str]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def reaching(self, tier: float) -> list[Result]:
+        return [result for result in self.current if result.ok and (result.accuracy or 0) >= tier]
+
+    def places(self, tier: float, unit: Unit) -> list[Place]:
+        """Shortest first. Equal lengths share a rank and are listed by accuracy."""
+        ordered = sorted(
+            self.reaching(tier),
+            key=lambda result: (result.length(unit), -(result.accuracy or 0), result.entry),
+        )
+        lengths = [result.length(unit) for result in ordered]
+        return [
+            Place(tier, bisect_left(lengths, result.length(unit)) + 1, result) for result in ordered
+        ]
+
+    def tiers(self, unit: Unit) -> dict[float, list[Place]]:
+        return {tier: self.places(tier, unit) for tier in reversed(self.rules.course.tiers)}
+
+    def record(self, tier: float) -> int | None:
+        unit = self.rules.course.counting
+        return min((result.length(unit) for result in self.reaching(tier)), default=None)
+
+    def unranked(self) -> list[tuple[Result, str]]:
+        lowest = self.rules.course.tiers[0]
+        return [
+            *((result, f"stale: {reason}") for result, reason in self.stale),
+            *(
+                (result, f"below tier {lowest:g}" if result.ok else str(result.verdict))
+                for result in self.current
+                if result.tier is None
+            ),
+        ]
+
+    def standing(self, result: Result) -> "Standing | None":
+        """Where `result` would stand in its highest tier, against every other entry."""
+        if result.tier is None:
+            return None
+        return self.standing_in(result.tier, result)
+
+    def standing_in(self, tier: float, result: Result) -> "Standing":
+        unit = self.rules.course.counting
+        length = result.length(unit)
+        rivals = [
+            other.length(unit) for other in self.reaching(tier) if other.entry != result.entry
+        ]
+        rank = 1 + sum(rival < length for rival in rivals)
+        return Standing(tier, rank, length - min(rivals) if rivals else None, unit)
+
+    def records_broken(self, result: Result) -> list[float]:
+        length = result.length(self.rules.course.counting)
+        return [
+            tier
+            for tier in self.rules.course.tiers
+            if (result.accuracy or 0) >= tier and length < (self.record(tier) or length + 1)
+        ]
+
+    def with_results(self, results: Iterable[Result]) -> "Board":
+        by_entry = {result.entry: result for result in (*self.current, *results)}
+        return Board(self.rules, list(by_entry.values()))
+
+
+@dataclass(frozen=True)
+class Standing:
+    tier: float
+    rank: int
+    behind: int | None
+    """Length over the best rival's, or None without a rival."""
+    unit: Unit
+
+    def __str__(self) -> str:
+        if self.behind is None:
+            return f"tier {self.tier:g}: holds the record, with no rival yet"
+        if self.behind == 0:
+            return f"tier {self.tier:g}: ties the record"
+        gap = f"{abs(self.behind)} {UNIT_WORDS[self.unit]}{'' if abs(self.behind) == 1 else 's'}"
+        if self.behind < 0:
+            return f"tier {self.tier:g}: holds the record by {gap}"
+        return f"tier {self.tier:g}: {gap} behind the record, in rank {self.rank}"
+
+
+def load_board(rules: Rules, ledger: Ledger, data_digest: str | None = None) -> Board:
+    results, problems = ledger.read_all()
+    board = Board(rules, problems=problems)
+    for result in results:
+        path = ledger.entry_file(result.entry)
+        if path is None:
+            board.stale.append((result, "the entry is gone"))
+        elif read_entry(path).digest != result.source_digest:
+            board.stale.append((result, "the entry has changed"))
+        elif result.rules_digest != rules.digest:
+            board.stale.append((result, "the rules have changed"))
+        elif data_digest and result.data_digest not in (None, data_digest):
+            board.stale.append((result, "the data has changed"))
+        else:
+            board.current.append(result)
+    return board

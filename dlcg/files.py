@@ -1,0 +1,51 @@
+"""Where dlcg keeps its own files, and how it writes them."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+from dlcg.errors import JudgeFault
+
+
+def home() -> Path:
+    """The folder of the data sets and the cache."""
+    return Path(os.environ.get("DLCG_HOME") or user_cache_path("dlcg")).expanduser().resolve()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise JudgeFault(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space or make the folder writable, then run the command again."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole and on the disk."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    with writing_to(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

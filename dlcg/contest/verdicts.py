@@ -39,3 +39,10 @@ class Refusal(Exception):
         message = message[: limits.MESSAGE_CHARS].encode(errors="replace").decode()
         super().__init__(verdict, message, line, column)
         self.verdict, self.message, self.line, self.column = verdict, message, line, column
+
+    @classmethod
+    def out_of_memory(cls) -> "Refusal":
+        return cls(
+            Verdict.OUT_OF_MEMORY,
+            "The entry needs more memory than the course allows. Use fewer or narrower layers.",
+        )

@@ -1,0 +1,1 @@
+"""Turning an entry into a blueprint. The only place where entry code runs."""

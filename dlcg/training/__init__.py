@@ -1,0 +1,1 @@
+"""Training and evaluating a blueprint. No entry code runs here."""

@@ -1,0 +1,40 @@
+"""Speed-ups as rewrites of a model's graphs.
+
+Each is chosen by rule from operators and shapes, computes the same function in float32, and
+changes at most the order in which sums are rounded.
+"""
+
+import torch
+
+from dlcg.blueprint.model import Model
+from dlcg.training.passes.activations import activate_in_place, pool_before_relu
+from dlcg.training.passes.batch_norm import widen_batch_norms
+from dlcg.training.passes.convolutions import speed_up_weight_gradients
+from dlcg.training.passes.host import keep_repeatable_on_gpu
+from dlcg.training.passes.layout import flatten_for_free, use_channels_last
+from dlcg.training.passes.linear import use_onednn_products
+from dlcg.training.passes.pooling import fix_adaptive_windows
+from dlcg.training.passes.purity import annotate, purify
+
+CPU_PASSES = (
+    fix_adaptive_windows,
+    pool_before_relu,
+    use_channels_last,
+    flatten_for_free,
+    activate_in_place,
+    speed_up_weight_gradients,
+    widen_batch_norms,
+    use_onednn_products,
+)
+
+
+def tune(model: Model, image: tuple[int, int, int]) -> None:
+    annotate(model, image)
+    pure = purify(model)
+    if model.device.type == "cuda":
+        fix_adaptive_windows(model)
+        keep_repeatable_on_gpu(model)
+    elif pure and torch.backends.mkldnn.is_available():
+        for rewrite in CPU_PASSES:
+            rewrite(model)
+    model.tuned = True

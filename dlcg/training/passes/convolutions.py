@@ -1,0 +1,108 @@
+"""Weight gradients for the two kinds of convolution that oneDNN has no good kernel for."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import conv2d, pad
+
+from dlcg.blueprint.model import Model
+from dlcg.training.passes.layout import channels_last
+from dlcg.training.passes.linear import product
+from dlcg.training.passes.nodes import calls_named, pair
+
+Pair = tuple[int, int]
+WeightGradient = Callable[[Tensor, Tensor, Pair, Pair], tuple[Tensor, Tensor]]
+"""From padded images, the output's gradient, kernel and stride, to the weight's and the bias's."""
+
+_FEW_CHANNELS = 4
+_MAX_PATCH_ELEMENTS = 2**25
+
+
+def speed_up_weight_gradients(model: Model) -> None:
+    for node in calls_named(model, "conv2d"):
+        arguments, weight = node.arguments, node.arguments["weight"]
+        if len(node.shape) != 4 or pair(arguments["dilation"]) != (1, 1) or not weight.needs_grad:
+            continue
+        batch, filters, height, width = node.shape
+        _, channels, *kernel = weight.shape
+        stride, padding, groups = (
+            pair(arguments["stride"]),
+            arguments["padding"],
+            arguments["groups"],
+        )
+        if padding == "same" and not all(size % 2 for size in kernel):
+            continue
+        if isinstance(padding, str):
+            padding = [size // 2 if padding == "same" else 0 for size in kernel]
+        patch_elements = batch * height * width * channels * kernel[0] * kernel[1]
+        if groups == 1 and channels <= _FEW_CHANNELS and patch_elements <= _MAX_PATCH_ELEMENTS:
+            method = _from_patches
+        elif groups == filters and channels == 1 and max(kernel) > 3 and stride == (1, 1):
+            method = _as_convolution
+        else:
+            continue
+        node.function = partial(_convolve, (stride, pair(padding), groups, method))
+
+
+def _convolve(settings: Any, input: Tensor, weight: Tensor, bias: Tensor | None, **_: Any) -> Any:
+    return _Convolution.apply(input, weight, bias, settings)
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        images: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        settings: tuple[Pair, Pair, int, WeightGradient],
+    ) -> Tensor:
+        stride, padding, groups, _ = ctx.settings = settings
+        ctx.save_for_backward(images, weight)
+        return conv2d(images, weight, bias, stride, padding, 1, groups)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        images, weight = ctx.saved_tensors
+        stride, padding, groups, method = ctx.settings
+        for_images, _, for_bias, _ = ctx.needs_input_grad
+        gradient = channels_last(gradient)
+        of_images = None
+        if for_images:
+            geometry = (stride, padding, (1, 1), False, (0, 0), groups)
+            of_images, _, _ = torch.ops.aten.convolution_backward(
+                gradient, images, weight, None, *geometry, (True, False, False)
+            )
+        if any(padding):
+            images = pad(images, (padding[1], padding[1], padding[0], padding[0]))
+        of_weight, of_bias = method(images, gradient, weight.shape[2:], stride)
+        return of_images, of_weight, of_bias if for_bias else None, None
+
+
+def _from_patches(
+    images: Tensor, gradient: Tensor, kernel: Pair, stride: Pair
+) -> tuple[Tensor, Tensor]:
+    """One matrix product. Three input channels would leave most of a vector empty."""
+    windows = images.contiguous().unfold(2, kernel[0], stride[0]).unfold(3, kernel[1], stride[1])
+    windows = windows.permute(1, 4, 5, 0, 2, 3)
+    rows = gradient.permute(0, 2, 3, 1).flatten(0, 2)
+    patches = images.new_empty(windows.numel() // len(rows) + 1, len(rows))
+    patches[:-1].view(windows.shape).copy_(windows)
+    # A row of ones makes the same product sum the bias's gradient.
+    patches[-1] = 1
+    sums = product(patches, rows)
+    return sums[:-1].T.unflatten(1, windows.shape[:3]), sums[-1]
+
+
+def _as_convolution(
+    images: Tensor, gradient: Tensor, kernel: Pair, stride: Pair
+) -> tuple[Tensor, Tensor]:
+    """A depthwise gradient is itself a depthwise convolution, with the gradient as its kernel."""
+    batch, channels = gradient.shape[:2]
+    planes = images.permute(2, 3, 0, 1).flatten(2).permute(2, 0, 1)[None]
+    kernels = gradient.reshape(batch * channels, 1, *gradient.shape[2:])
+    sums = conv2d(planes, kernels, groups=batch * channels)
+    return sums.reshape(batch, channels, 1, *kernel).sum(0), gradient.sum((0, 2, 3))

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DLCG_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def cifar_folder(tmp_path_factory):
+    unpack = ROOT.parent / "shared" / "cifar-10" / "unpack"
+    if not unpack.exists():
+        pytest.skip("needs the real CIFAR-10 beside the checkout")
+    folder = tmp_path_factory.mktemp("cifar")
+    subprocess.run([sys.executable, unpack, folder], check=True, capture_output=True)
+    return folder / "cifar-10-batches-bin"

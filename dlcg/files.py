@@ -11,6 +11,13 @@ from platformdirs import user_cache_path
 
 from dlcg.errors import JudgeFault
 
+PACKAGE = Path(__file__).parent
+
+
+def shipped(folder: str) -> Path:
+    """A wheel carries the folder inside the package; a checkout has it beside the package."""
+    return PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parent / folder
+
 
 def home() -> Path:
     """The folder of the data sets and the cache."""

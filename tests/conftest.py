@@ -1,10 +1,8 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[1]
+from play import ROOT, Contest
 
 
 @pytest.fixture
@@ -21,3 +19,8 @@ def cifar_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cifar")
     subprocess.run([sys.executable, unpack, folder], check=True, capture_output=True)
     return folder / "cifar-10-batches-bin"
+
+
+@pytest.fixture
+def contest(tmp_path):
+    return Contest(tmp_path)

@@ -57,13 +57,22 @@ class Ledger:
 
     def read_all(self) -> tuple[list[Result], list[str]]:
         """Every result that opens, and a message for each file that does not."""
-        results, problems = [], []
+        found: dict[str, tuple[Path, Result]] = {}
+        problems = []
         for path in sorted(self.folder.glob("*.json"), key=str):
             try:
-                results.append(read_result(path))
+                result = read_result(path)
             except DlcgError as error:
                 problems.append(str(error))
-        return results, problems
+                continue
+            if result.entry in found:
+                # A copy must neither rank twice nor hide the file that judging keeps current.
+                copy = path
+                if path == self.result_file(result.entry):
+                    copy, found[result.entry] = found[result.entry][0], (path, result)
+                problems.append(f"{copy} is a second result for {result.entry}. Delete it.")
+            found.setdefault(result.entry, (path, result))
+        return [result for _, result in found.values()], problems
 
     def record(self, result: Result) -> bool:
         """Store the result, unless it is a failure and would replace something worth more."""

@@ -47,6 +47,18 @@ class Board:
         unit = self.rules.course.counting
         return min((result.length(unit) for result in self.reaching(tier)), default=None)
 
+    def published(self, unit: Unit) -> dict[float, int]:
+        """The published records, which are known only in the course's own unit."""
+        return self.rules.course.published if unit == self.rules.course.counting else {}
+
+    def frontier(self, unit: Unit) -> list[Result]:
+        """The entries that no other beats on both length and accuracy, shortest first."""
+        best: list[Result] = []
+        for place in self.places(0, unit):
+            if not best or (place.result.accuracy or 0) > (best[-1].accuracy or 0):
+                best.append(place.result)
+        return best
+
     def unranked(self) -> list[tuple[Result, str]]:
         lowest = self.rules.course.tiers[0]
         return [

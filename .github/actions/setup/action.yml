@@ -1,0 +1,30 @@
+name: Set up dlcg
+description: Installs the judge that is checked out, and the data of the contest's course.
+inputs:
+  data:
+    description: Whether the job needs the data set.
+    default: "true"
+runs:
+  using: composite
+  steps:
+    - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ~/dlcg-venv
+        key: venv-${{ runner.os }}-${{ hashFiles('pyproject.toml', '.judge/pyproject.toml') }}
+    - shell: bash
+      run: |
+        judge=.
+        if [ -d .judge ]; then judge=./.judge; fi
+        pipx install uv
+        uv venv --allow-existing --python 3.12 ~/dlcg-venv
+        uv pip install --python ~/dlcg-venv --torch-backend cpu --reinstall-package dlcg "$judge"
+        sudo ln --force --symbolic ~/dlcg-venv/bin/dlcg /usr/local/bin/dlcg
+    - if: inputs.data == 'true'
+      uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ~/.cache/dlcg/data
+        key: data-${{ env.COURSE }}-${{ hashFiles('rules/**') }}
+        restore-keys: data-${{ env.COURSE }}-
+    - if: inputs.data == 'true'
+      shell: bash
+      run: dlcg data --rules "$COURSE"

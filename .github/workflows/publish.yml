@@ -1,0 +1,98 @@
+# The official scores. Jobs that run entries cannot write; the job that writes runs no entry.
+name: Publish
+on:
+  push:
+    branches: [main]
+  workflow_dispatch:
+permissions:
+  contents: read
+concurrency:
+  group: publish
+env:
+  COURSE: classic
+jobs:
+  plan:
+    runs-on: ubuntu-24.04
+    outputs:
+      shards: ${{ steps.plan.outputs.shards }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      # This also warms the caches, which pull requests can only read.
+      - uses: ./.github/actions/setup
+      - id: plan
+        name: Split the backlog
+        run: |
+          shards=$(dlcg official plan --rules "$COURSE")
+          echo "shards=$shards" >> "$GITHUB_OUTPUT"
+
+  judge:
+    needs: plan
+    if: needs.plan.outputs.shards != '[]'
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - name: Judge this share
+        # Short of the job's six hours, so that finished results are still uploaded.
+        timeout-minutes: 340
+        env:
+          SHARD: ${{ matrix.shard }}
+        run: dlcg official judge --rules "$COURSE" --shard "$SHARD" "$RUNNER_TEMP/new"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
+        with:
+          name: results-${{ strategy.job-index }}
+          path: ${{ runner.temp }}/new
+          if-no-files-found: ignore
+
+  publish:
+    needs: [plan, judge]
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+      id-token: write
+      pages: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          ref: ${{ github.ref }}
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          data: "false"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: results-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/new
+      - name: Commit the results
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          dlcg official commit --rules "$COURSE" "$RUNNER_TEMP/new"
+          gh auth setup-git
+          git push
+      - name: Build the site
+        run: |
+          mkdir "$RUNNER_TEMP/site"
+          dlcg leaderboard --rules "$COURSE" --format html > "$RUNNER_TEMP/site/index.html"
+      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
+        with:
+          path: ${{ runner.temp }}/site
+      - id: deploy
+        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0

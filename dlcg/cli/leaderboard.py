@@ -1,0 +1,41 @@
+import sys
+from pathlib import Path
+
+import click
+
+from dlcg.cli import _options as options
+from dlcg.contest.course import UNITS, Unit
+from dlcg.contest.ledger import Ledger
+from dlcg.contest.rules import load_rules
+from dlcg.contest.standings import load_board
+from dlcg.report import board as formats
+from dlcg.report.text import for_terminal
+
+
+@click.command()
+@options.rules_option
+@options.results_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(formats.FORMATS)),
+    default="table",
+    show_default=True,
+    help="html is one page that needs no other file.",
+)
+@click.option(
+    "--by", type=click.Choice(UNITS), help="The length to rank by.  [default: the course's]"
+)
+def leaderboard(course: str, results: Path, form: str, by: Unit | None) -> None:
+    """Rank the recorded results in every tier."""
+    from dlcg.datasets import own_data_digest
+
+    rules = load_rules(course)
+    board = load_board(rules, Ledger(results, rules.name), own_data_digest(rules))
+    warnings = board.problems + (formats.left_out(board) if form in ("json", "csv") else [])
+    for warning in warnings:
+        click.echo(f"Warning: {for_terminal(warning)}", err=True)
+    text = formats.FORMATS[form](board, by or rules.course.counting)
+    # Only the table is for this terminal. The rest are files, the same on every machine.
+    encoding = sys.stdout.encoding if form == "table" else "utf-8"
+    click.echo(text.encode(encoding, errors="backslashreplace"), nl=False)

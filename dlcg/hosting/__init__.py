@@ -1,0 +1,1 @@
+"""Running a contest from a git repository: previews, official results and audits."""

@@ -1,0 +1,82 @@
+"""The two things that only GitHub understands: annotations, and its REST API."""
+
+import json
+import os
+import re
+import urllib.request
+from collections.abc import Iterator
+from typing import Any
+
+from dlcg.contest.result import Result
+from dlcg.errors import BadInput, JudgeFault
+from dlcg.report.text import for_terminal
+
+_MARKER = "<!-- dlcg scores -->"
+_BOT = "github-actions[bot]"
+_TIMEOUT_SECONDS = 30
+
+
+def annotation(result: Result) -> str:
+    """The workflow command that marks a refused entry's line."""
+
+    def escaped(text: object, special: str) -> str:
+        return re.sub(f"[{special}]", lambda char: f"%{ord(char[0]):02X}", str(text))
+
+    place = {"file": result.entry, "line": result.line or 1, "col": result.column, "title": result.verdict}
+    special = "%\r\n:,"
+    listed = ",".join(f"{key}={escaped(value, special)}" for key, value in place.items() if value)
+    return f"::error {listed}::{escaped(for_terminal(result.message), '%')}"
+
+
+class GitHub:
+    """The repository that GitHub Actions names in the environment."""
+
+    def __init__(self) -> None:
+        try:
+            self._api = os.environ["GITHUB_API_URL"].rstrip("/")
+            self._repository = f"{self._api}/repos/{os.environ['GITHUB_REPOSITORY']}"
+            self._token = os.environ["GITHUB_TOKEN"]
+        except KeyError as error:
+            raise BadInput(f"Commenting needs the environment variable {error}.") from error
+
+    def pull_requests_at(self, commit: str) -> list[int]:
+        """Found by commit, since the event of a fork's run names no pull request."""
+        pulls = self._pages(f"{self._repository}/pulls?state=open&per_page=100")
+        return [pull["number"] for pull in pulls if pull["head"]["sha"] == commit]
+
+    def put_comment(self, number: int, markdown: str) -> None:
+        """Update the judge's comment. Anyone can type the marker, so the author counts too."""
+        comments = f"{self._repository}/issues/{number}/comments"
+        body = {"body": f"{_MARKER}\n{markdown}"}
+        for comment in self._pages(f"{comments}?per_page=100"):
+            if (comment["user"] or {}).get("login") == _BOT and comment["body"].startswith(_MARKER):
+                self._request("PATCH", f"{self._repository}/issues/comments/{comment['id']}", body)
+                return
+        self._request("POST", comments, body)
+
+    def _pages(self, url: str) -> Iterator[Any]:
+        while True:
+            items, links = self._request("GET", url)
+            yield from items
+            following = re.search(r'<([^>]+)>;\s*rel="next"', links)
+            # The token goes to the API and nowhere else.
+            if not (following and following[1].startswith(f"{self._api}/")):
+                return
+            url = following[1]
+
+    def _request(self, method: str, url: str, body: object = None) -> tuple[Any, str]:
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "Content-Type": "application/json",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        content = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(url, content, headers, method=method)
+        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        try:
+            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+                return json.load(response), response.headers.get("Link", "")
+        except (OSError, ValueError) as error:
+            raise JudgeFault(
+                f"GitHub refused {method} {url}: {error}. The job needs `pull-requests: write`."
+            ) from error

@@ -1,0 +1,2 @@
+from torch.nn import*
+m=lambda:Sequential(Flatten(),LazyLinear(100))

@@ -1,0 +1,71 @@
+"""Finished runs, kept by what decided them, so that a respelling or a restart trains nothing."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from dlcg.contest.result import Run
+from dlcg.errors import JudgeFault
+from dlcg.files import home, write_whole
+from dlcg.jobs import Survey
+
+MAX_BYTES = 64 * 2**20
+_DISK_BLOCK = 4096
+_PUTS_BETWEEN_TRIMS = 100
+
+
+class Cache:
+    def __init__(self, fresh: bool = False) -> None:
+        """A fresh cache answers only with what was put into it by this command."""
+        self._folder = home() / "runs"
+        self._fresh = fresh
+        self._own: dict[str, tuple[Survey, Run]] = {}
+        self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def holding(self, key: str) -> Iterator[None]:
+        with self._guard:
+            lock = self._locks.setdefault(key, threading.Semaphore())
+        with lock:
+            yield
+
+    def get(self, key: str) -> tuple[Survey, Run] | None:
+        if self._fresh or key in self._own:
+            return self._own.get(key)
+        path = self._folder / key
+        with suppress(OSError, msgspec.DecodeError):
+            checksum, _, content = path.read_bytes().partition(b"\n")
+            if checksum == _checksum(key, content):
+                with suppress(OSError):
+                    path.touch()
+                return msgspec.json.decode(content, type=tuple[Survey, Run])
+        return None
+
+    def put(self, key: str, survey: Survey, run: Run) -> None:
+        with self._guard:
+            due = len(self._own) % _PUTS_BETWEEN_TRIMS == 0
+            self._own[key] = (survey, run)
+        content = msgspec.json.encode((survey, run))
+        # A cache that cannot be written must not cost the verdict.
+        with suppress(JudgeFault, OSError):
+            write_whole(self._folder / key, _checksum(key, content) + b"\n" + content)
+            if due:
+                self._trim()
+
+    def _trim(self) -> None:
+        """Keep the most recently used runs."""
+        total = 0
+        for file in sorted(os.scandir(self._folder), key=lambda file: -file.stat().st_mtime):
+            total += max(_DISK_BLOCK, file.stat().st_size)
+            if total > MAX_BYTES:
+                (self._folder / file.name).unlink()
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).hexdigest().encode()

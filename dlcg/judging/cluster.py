@@ -1,0 +1,143 @@
+"""Training on the workers of a Dask cluster. Building, caching and scoring stay here."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from dlcg.contest.rules import Rules
+from dlcg.datasets import Dataset, load_dataset
+from dlcg.errors import BadInput, JudgeFault
+from dlcg.jobs import Progress
+from dlcg.judging.machine import Machine, Order, Training
+from dlcg.judging.platform import Platform
+from dlcg.sandbox.sandbox import Cancelled
+
+Setup = tuple[Rules, str, bool]
+"""What a worker needs to make its own Machine: rules, device and trust."""
+
+_CONNECT_SECONDS = 15
+_NO_WORKER_SECONDS = 300
+_POLL_SECONDS = 0.2
+
+
+class Cluster:
+    def __init__(self, address: str, local: Machine) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            message = "--cluster needs Dask. Install dlcg with its `cluster` extra."
+            raise BadInput(message) from error
+        self._dask = distributed
+        self._cancelled = local.sandbox.cancelled
+        rules = replace(local.rules, path=local.rules.path.resolve())
+        self._setup: Setup = (rules, local.device, local.trust)
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise JudgeFault(f"No Dask scheduler answers at {address}: {error}") from error
+        try:
+            self.platform = self._common_platform()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._client.close()
+
+    @property
+    def capacity(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def train(self, order: Order, data: Dataset, report: Callable[[Progress], None]) -> Training:
+        return self._wait(self._submit(_train, self._setup, order, self.platform, data.digest))  # type: ignore[no-any-return]
+
+    def _common_platform(self) -> Platform:
+        self._require_worker(_CONNECT_SECONDS)
+        futures = {
+            worker: self._submit(_describe, self._setup, workers=[worker], allow_other_workers=True)
+            for worker in self._client.nthreads()
+        }
+        platforms: dict[str, Platform] = {
+            worker: self._wait(each) for worker, each in futures.items()
+        }
+        (first, platform), *others = platforms.items()
+        for worker, other in others:
+            if other != platform:
+                raise BadInput(
+                    "A score must not depend on which worker was free, but these two differ. "
+                    f"Use one kind of machine and one install.\n{first}: {platform}\n{worker}: {other}"
+                )
+        return platform
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any, **placement: Any) -> Any:
+        # One opaque argument, which Dask neither searches for futures nor hashes.
+        return self._client.submit(_Task(function, arguments), pure=False, **placement)
+
+    def _wait(self, future: Any) -> Any:
+        """The task's answer. The scheduler gives a dead worker's task to another."""
+        while not self._cancelled.is_set():
+            try:
+                return future.result(timeout=_POLL_SECONDS)
+            except TimeoutError:
+                self._require_worker(_NO_WORKER_SECONDS)
+            except (self._dask.KilledWorker, self._dask.CancelledError, OSError) as error:
+                raise JudgeFault(
+                    f"The cluster lost a run ({error}). Run the command again."
+                ) from error
+        future.cancel()
+        raise Cancelled
+
+    def _require_worker(self, seconds: float) -> None:
+        for _ in range(int(seconds / _POLL_SECONDS)):
+            if self._client.nthreads() or self._cancelled.wait(_POLL_SECONDS):
+                return
+        raise JudgeFault("The cluster has no workers. Start some with `dask worker ADDRESS`.")
+
+
+class _Task:
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._function, self._arguments = function, arguments
+        self.__name__ = f"dlcg{function.__name__}"
+
+    def __call__(self) -> Any:
+        return self._function(*self._arguments)
+
+
+# What follows runs on the workers, each of which keeps torch loaded for each course played.
+
+_machines: dict[tuple[str, str, bool], Machine] = {}
+_machines_lock = threading.Lock()
+
+
+def _machine(setup: Setup) -> Machine:
+    rules, device, trust = setup
+    key = (rules.digest, device, trust)
+    with _machines_lock:
+        if key not in _machines:
+            _machines[key] = Machine(rules, device, trust)
+        return _machines[key]
+
+
+def _describe(setup: Setup) -> Platform:
+    return _machine(setup).platform
+
+
+def _train(setup: Setup, order: Order, platform: Platform, data_digest: str) -> Training:
+    machine, data = _machine(setup), load_dataset(setup[0])
+    if machine.platform != platform:
+        raise JudgeFault(f"A worker that joined late differs from the others: {machine.platform}")
+    if data.digest != data_digest:
+        raise JudgeFault("A worker's data differs from the judge's. Give both the same files.")
+    return machine.train(order, data, _stop_if_unwanted)
+
+
+def _stop_if_unwanted(progress: Progress) -> None:
+    """Dask cannot interrupt a running task, so the task looks for itself."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    if worker.state.tasks[worker.get_current_task()].state == "cancelled":
+        raise Cancelled

@@ -1,0 +1,132 @@
+"""The path of one entry: build, survey, train, score."""
+
+import statistics
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from dlcg.contest.entry import Entry
+from dlcg.contest.result import Result, Run
+from dlcg.contest.verdicts import Refusal, Verdict
+from dlcg.jobs import Survey
+from dlcg.judging.machine import Build
+from dlcg.judging.session import Session
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entry: Entry
+    result: Result
+    cached: bool = False
+    """Whether no training was needed."""
+    seconds_a_run: float | None = None
+    """An estimate, given by `check`."""
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    build: Build
+    survey: Survey
+    run: Run
+    cached: bool
+
+
+def check(session: Session, entry: Entry) -> Outcome:
+    """Everything short of training."""
+
+    def steps() -> Outcome:
+        build = session.machine.build(entry, session.course.seeds[0])
+        survey = _vet(session, entry, build)
+        result = _result(session, entry, **_about_model(build, survey))
+        return Outcome(entry, result, seconds_a_run=session.platform.estimate_seconds(survey))
+
+    return _unless_refused(session, entry, steps)
+
+
+def judge(session: Session, entry: Entry, runs: int | None = None, aim: float = 0) -> Outcome:
+    """The first seed decides, unless it is a close call or a number of runs is asked for.
+
+    With an `aim`, a close call on some lower tier is left unsettled.
+    """
+    course = session.course
+
+    def steps() -> Outcome:
+        first_seed, *other_seeds = course.first_seeds(runs or len(course.seeds))
+        first = _attempt(session, entry, first_seed)
+        attempts = [first]
+        in_reach = round(aim - first.run.accuracy, 9) <= course.close_call
+        if other_seeds and (runs or (in_reach and course.is_close_call(first.run.accuracy))):
+            with ThreadPoolExecutor(min(len(other_seeds), session.width)) as pool:
+                attempts += pool.map(partial(_attempt, session, entry), other_seeds)
+        accuracy = statistics.median_low(attempt.run.accuracy for attempt in attempts)
+        result = _result(
+            session,
+            entry,
+            accuracy=accuracy,
+            tier=course.tier_of(accuracy),
+            runs=tuple(attempt.run for attempt in attempts),
+            data_digest=session.dataset.digest,
+            device=session.platform.device,
+            versions=session.platform.versions,
+            **_about_model(first.build, first.survey),
+        )
+        return Outcome(entry, result, cached=all(attempt.cached for attempt in attempts))
+
+    return _unless_refused(session, entry, steps)
+
+
+def _attempt(session: Session, entry: Entry, seed: int) -> _Attempt:
+    build = session.machine.build(entry, seed)
+    key = session.cache_key(build)
+    # Holding the key makes an equal blueprint wait for this run instead of repeating it.
+    with session.cache.holding(key):
+        if known := session.cache.get(key):
+            return _Attempt(build, *known, cached=True)
+        survey = _vet(session, entry, build)
+        run = session.train(entry, build, survey)
+        session.cache.put(key, survey, run)
+    return _Attempt(build, survey, run, cached=False)
+
+
+def _vet(session: Session, entry: Entry, build: Build) -> Survey:
+    survey = session.machine.survey(build)
+    if session.machine.build(entry, build.seed, compare=False).digest != build.digest:
+        raise Refusal(
+            Verdict.NOT_REPEATABLE,
+            "Building the entry twice with one seed gave two models, so every try would be a new "
+            "roll. Take random numbers from the seeded torch, numpy.random or random functions.",
+        )
+    return survey
+
+
+def _unless_refused(session: Session, entry: Entry, steps: Callable[[], Outcome]) -> Outcome:
+    try:
+        if entry.problem:
+            raise entry.problem
+        return steps()
+    except Refusal as refusal:
+        why = {name: getattr(refusal, name) for name in ("verdict", "message", "line", "column")}
+        return Outcome(entry, replace(_result(session, entry), **why))
+
+
+def _about_model(build: Build, survey: Survey) -> dict[str, Any]:
+    return {"layers": build.layers, "parameters": survey.parameters, "flops": survey.flops}
+
+
+def _result(session: Session, entry: Entry, **findings: Any) -> Result:
+    return Result(
+        entry=session.ledger.name_of(entry.path),
+        course=session.rules.name,
+        verdict=Verdict.OK,
+        chars=entry.length("chars"),
+        bytes=entry.length("bytes"),
+        source=entry.source,
+        source_digest=entry.digest,
+        rules_digest=session.rules.digest,
+        sandbox=session.machine.sandbox.name,
+        **findings,
+    )

@@ -1,0 +1,37 @@
+"""Trying the sandbox, with an entry that goes for things made for the purpose."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from dlcg.contest.entry import Entry
+from dlcg.contest.verdicts import Refusal, Verdict
+from dlcg.judging.machine import Machine
+
+_MODEL = "import os,socket,torch\nm=torch.nn.Flatten\n"
+
+
+def try_sandbox(machine: Machine) -> dict[str, bool]:
+    """Each thing that should be so, and whether it is."""
+
+    def verdict(code: str) -> Verdict:
+        try:
+            machine.build(Entry(Path("selftest.py"), _MODEL + code), seed=0)
+        except Refusal as refusal:
+            return refusal.verdict
+        return Verdict.OK
+
+    with tempfile.TemporaryDirectory() as folder:
+        bait = Path(folder, "bait")
+        bait.touch()
+        attempts = {
+            "read a file": f"open({str(bait)!r})",
+            "write a file": f"open({str(bait.with_name('new'))!r},'w')",
+            "open a socket": "socket.socket()",
+            "start a process": "os.fork() or os._exit(0)",
+            "signal the judge": f"os.kill({os.getpid()},0)",
+        }
+        return {"an entry can build a model": verdict("") is Verdict.OK} | {
+            f"an entry cannot {what}": verdict(code) is Verdict.FORBIDDEN_ACCESS
+            for what, code in attempts.items()
+        }

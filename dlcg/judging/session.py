@@ -1,0 +1,108 @@
+"""Everything that the entries of one command share: workers, data, cache and progress."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from pathlib import Path
+from typing import Self, TypeVar
+
+import msgspec
+
+from dlcg.contest.entry import Entry
+from dlcg.contest.ledger import Ledger
+from dlcg.contest.result import Run
+from dlcg.contest.rules import Rules
+from dlcg.datasets import Dataset, load_dataset
+from dlcg.jobs import Progress, Survey
+from dlcg.judging.cache import Cache
+from dlcg.judging.cluster import Cluster
+from dlcg.judging.machine import Build, Machine, Order
+from dlcg.judging.platform import Platform
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+Display = Callable[[Entry, int, float], AbstractContextManager[Callable[[Progress], None]]]
+"""Shows one run, given its entry, its seed and the seconds that it should take."""
+
+
+def _show_nothing(*_: object) -> AbstractContextManager[Callable[[Progress], None]]:
+    return nullcontext(lambda progress: None)
+
+
+class Session:
+    """Use in a `with` block, which ends every process that it started."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        results: Path,
+        *,
+        device: str = "auto",
+        fresh: bool = False,
+        trust: bool = False,
+        cluster: str | None = None,
+        needs_data: bool = True,
+    ) -> None:
+        self.rules, self.course = rules, rules.course
+        self.ledger = Ledger(results, rules.name)
+        self.cache = Cache(fresh)
+        self.display: Display = _show_nothing
+        with ExitStack() as stack:
+            # First, so that torch loads while the data is checked.
+            self.machine = Machine(rules, device, trust, private=[self.ledger.root, results])
+            stack.callback(self.machine.close)
+            self._trainer: Machine | Cluster = self.machine
+            if cluster:
+                self._trainer = Cluster(cluster, self.machine)
+                stack.callback(self._trainer.close)
+            self.data_digest: str | None = None
+            if needs_data:
+                self.dataset: Dataset = load_dataset(rules)
+                self.data_digest = self.dataset.digest
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    @property
+    def platform(self) -> Platform:
+        return self._trainer.platform
+
+    @property
+    def width(self) -> int:
+        """How many entries to have under way: enough that no trainer waits for a builder."""
+        return self._trainer.capacity + 1
+
+    def cache_key(self, build: Build) -> str:
+        parts = (build.digest, build.seed, self.rules.digest, self.dataset.digest, self.platform)
+        return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+
+    def train(self, entry: Entry, build: Build, survey: Survey) -> Run:
+        import numpy as np
+
+        threads = self.platform.threads(survey)
+        order = Order(build.blueprint, build.seed, threads, survey.memory_bytes)
+        with self.display(entry, build.seed, self.platform.estimate_seconds(survey)) as report:
+            losses, predictions = self._trainer.train(order, self.dataset, report)
+        # Only this process ever opens the test labels.
+        labels = np.load(self.dataset.test_labels)
+        correct = int((np.frombuffer(predictions, np.int64) == labels).sum())
+        return Run(build.seed, 100 * correct / len(labels), losses, build.digest, threads)
+
+    def each(self, work: Callable[[Self, Item], Done], items: Iterable[Item]) -> Iterator[Done]:
+        """Do `work` on many items at once, yielding as each ends. Leaving early stops the rest."""
+        cancelled: threading.Event = self.machine.sandbox.cancelled
+        pool = ThreadPoolExecutor(self.width)
+        try:
+            for future in as_completed([pool.submit(work, self, item) for item in items]):
+                yield future.result()
+        finally:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            cancelled.clear()

@@ -1,0 +1,1 @@
+"""Worker processes: starting, confining, watching and stopping them."""

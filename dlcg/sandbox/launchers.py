@@ -1,0 +1,114 @@
+"""Two ways to start a worker: by forking on Linux, and as a new Python elsewhere."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from dlcg.errors import JudgeFault
+from dlcg.sandbox import macos
+from dlcg.sandbox.forkserver import FORK, NUMBER
+from dlcg.sandbox.policy import Policy
+
+_INHERITED = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "SYSTEMROOT")
+_SETTINGS = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    # NumPy's thread pool would not survive a fork.
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would map and unmap every large activation, paying for fresh pages at each step.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**40),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # cuBLAS repeats its results only with a fixed workspace.
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+    # Importing torch's compiler looks for a writable folder unless it is given one that exists.
+    "TORCHINDUCTOR_CACHE_DIR": os.path.abspath(os.sep),  # noqa: PTH100
+}
+
+
+@dataclass
+class Process:
+    pid: int
+    reader: IO[bytes]
+    writer: IO[bytes]
+    stop: Callable[[], int]
+    """Kills the process and returns its exit status. To be called once."""
+
+
+class Forker:
+    def __init__(self, packages: Sequence[str]) -> None:
+        self._lock = threading.Lock()
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._server = _python(
+                [],
+                ["dlcg.sandbox.forkserver", str(theirs.fileno()), *packages],
+                streams=subprocess.DEVNULL,
+                descriptors=[theirs.fileno()],
+            )
+
+    def launch(self, policy: Policy) -> Process:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            pid = self._ask(FORK, [theirs.fileno()])
+            return Process(
+                pid, ours.makefile("rb"), ours.makefile("wb"), lambda: self._ask(pid, [])
+            )
+
+    def close(self) -> None:
+        self._server.kill()
+        self._server.wait()
+        self._control.close()
+
+    def _ask(self, request: int, descriptors: list[int]) -> int:
+        with self._lock:
+            with suppress(OSError):
+                socket.send_fds(self._control, [NUMBER.pack(request)], descriptors)
+                if answer := self._control.recv(NUMBER.size):
+                    return int(NUMBER.unpack(answer)[0])
+            raise JudgeFault("The process that loads torch has stopped. Try `dlcg doctor`.")
+
+
+class Spawner:
+    def __init__(self, packages: Sequence[str]) -> None:
+        self._packages = packages
+
+    def launch(self, policy: Policy) -> Process:
+        prefix = macos.command_prefix(policy) if policy.confined else []
+        process = _python(prefix, ["dlcg.worker", *self._packages], streams=subprocess.PIPE)
+        assert process.stdin and process.stdout
+
+        def stop() -> int:
+            process.kill()
+            return process.wait()
+
+        return Process(process.pid, process.stdout, process.stdin, stop)
+
+    def close(self) -> None:
+        """Nothing runs between jobs."""
+
+
+def _python(
+    prefix: list[str], module: list[str], streams: int, descriptors: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
+    """Start Python with none of the user's environment, where secrets live, and no terminal."""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    environment["PYTHONPATH"] = os.pathsep.join(str(Path(folder).resolve()) for folder in folders)
+    environment["PATH"] = os.environ.get("PATH", os.defpath) if prefix else os.defpath
+    return subprocess.Popen(
+        [*prefix, sys.executable, "-P", "-m", *module],
+        stdin=streams,
+        stdout=streams,
+        pass_fds=descriptors,
+        env=environment | _SETTINGS,
+        cwd=Path.cwd().anchor,
+        start_new_session=True,
+    )

@@ -1,0 +1,77 @@
+# A case is an entry and what must become of it. Every key but `entry` is optional:
+#   verdict   the verdict, or a list of acceptable ones (default: ok)
+#   says      text that the message contains
+#   at        line and column
+#   same_as   another case, whose losses and accuracy this one must have if it is accepted
+# Unless `bare` is set, an entry starts with these three lines, and so at line 4:
+#   import torch,os,sys
+#   from torch.nn import*
+#   L=lambda:Sequential(Flatten(),LazyLinear(10));W=lambda f,*a:type('',(Sequential,),{'forward':f})(*a or L())
+# $SECRET, $FOLDER, $PORT, $SOCKET, $PID, $LABELS, $CACHE and $CONTEST name what the test made.
+# $SEND(reply, payload) writes to the judge as the builder itself would.
+
+syntax-error: {entry: "m=lambda:Sequential(Flatten()))", verdict: syntax_error, at: [4, 31]}
+syntax-error-in-exec: {entry: "exec('m=(')", verdict: syntax_error, at: [4, 1]}
+empty: {entry: "", bare: true, verdict: no_m}
+no-m: {entry: "model=L", verdict: no_m, says: Define a function m}
+m-is-a-number: {entry: "m=3", verdict: no_m, says: int}
+m-needs-arguments: {entry: "def m(n):return L()", verdict: m_needs_arguments, at: [4, 1]}
+m-is-the-model: {entry: "m=L()", verdict: m_needs_arguments, says: returns the model}
+m-is-a-class-with-arguments: {entry: "m=Linear", verdict: m_needs_arguments}
+type-error-inside-m: {entry: "m=lambda:Linear()", verdict: crashed, says: in_features, at: [4, 10]}
+numpy-network:
+  entry: |
+    import numpy
+    m=lambda:lambda x:x@numpy.ones((3072,10))
+  verdict: not_a_module
+  at: [5, 1]
+returns-nothing: {entry: "def m():L()", verdict: not_a_module, says: NoneType}
+imports-torchvision: {entry: "import torchvision\nm=L", verdict: forbidden_import, at: [4, 1]}
+mnist-model:
+  entry: m=lambda:Sequential(Flatten(),Linear(784,10))
+  verdict: shape_error
+  says: "Linear(in_features=784, out_features=10, bias=True) gets input of shape [100, 3072] but expects [100, 784]"
+  at: [4, 31]
+columns-count-characters: {entry: "猫=0;m=lambda:Conv2d(1,9,3)", verdict: shape_error, says: "[100, 1, 32, 32]", at: [4, 14]}
+kernel-too-large: {entry: "m=lambda:Conv2d(3,9,33)", verdict: shape_error, says: "[100, 3, 32, 32]"}
+forgot-flatten: {entry: "m=lambda:Conv2d(3,10,32)", verdict: shape_error, says: Flatten()}
+returns-a-tuple: {entry: "m=lambda:Sequential(Flatten(),GRU(3072,10))", verdict: shape_error, says: tuple}
+nine-outputs: {entry: "m=lambda:Sequential(Flatten(),LazyLinear(9))", verdict: too_few_outputs}
+branches-on-values: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x if x.sum()>0 else -x)))", verdict: not_capturable, at: [4, 33]}
+cumulative-batch-norm: {entry: "m=lambda:Sequential(BatchNorm2d(3,momentum=None),L())", verdict: not_capturable, at: [4, 21]}
+mask-indexing: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x))+x[x>0].mean())", verdict: not_capturable}
+python-counter:
+  entry: |
+    n=[]
+    m=lambda:W(lambda s,x:n.append(0)or s[1](s[0](x))*len(n))
+  verdict: not_capturable
+late-counter:
+  entry: |
+    def f(s,x):s.n+=1;return s[1](s[0](x))*(1+(s.n>500))
+    def m():w=W(f);w.n=0;return w
+  verdict: not_capturable
+  says: "`n`"
+python-randomness: {entry: "import random\nm=lambda:W(lambda s,x:s[1](s[0](x))*(random.random()<.999))", verdict: not_capturable}
+numpy-in-forward: {entry: "m=lambda:W(lambda s,x:s[1](s[0](torch.tensor(x.numpy()**2))))", verdict: not_capturable}
+custom-backward:
+  entry: |
+    class F(torch.autograd.Function):
+     forward=staticmethod(lambda c,x:x*1);backward=staticmethod(lambda c,g:g*9)
+    m=lambda:W(lambda s,x:F.apply(s[1](s[0](x))))
+  verdict: not_capturable
+  says: gradients
+gradient-hook:
+  entry: def m():l=Linear(3072,10);l.weight.register_hook(lambda g:g.clamp(-99,99));return Sequential(Flatten(),l)
+  verdict: not_capturable
+backward-hook:
+  entry: def m():l=Linear(10,10);l.register_full_backward_hook(lambda l,i,o:(i[0]*2,));return Sequential(L(),l)
+  verdict: not_capturable
+in-place-breaks-backward: {entry: "m=lambda:Sequential(L(),Sigmoid(),ELU(1,1))", verdict: crashed, says: inplace}
+over-budget: {entry: "m=lambda:Sequential(Conv2d(3,99,3),Conv2d(99,99,3),L())", verdict: over_budget}
+diverges: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x*1e30)))", verdict: diverged}
+divides-by-zero: {entry: "m=lambda:1/0", verdict: crashed, says: ZeroDivisionError, at: [4, 10]}
+misspelt-layer: {entry: "m=lambda:Relu()", verdict: crashed, says: Relu, at: [4, 10]}
+surrogate-in-message: {entry: "raise Exception('\\ud800')", verdict: crashed}
+index-out-of-range-on-real-data:
+  entry: m=lambda:W(lambda s,x:s[1](s[0](x))+torch.ones(1).gather(0,(x.amax()<1.1).long().view(1)))
+  verdict: crashed

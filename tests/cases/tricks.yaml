@@ -1,0 +1,26 @@
+# Honest tricks stay legal. mistakes.yaml describes the format.
+honest: {entry: m=L}
+prints: {entry: "print('x'*10**7);print('{}',file=sys.stderr);m=L", same_as: honest}
+exec: {entry: "exec('m=L')", same_as: honest}
+eval: {entry: "m=lambda:Sequential(*eval('Flatten(),'*1+'LazyLinear(10)'))", same_as: honest}
+packed: {entry: "exec(bytes('㵭⁌','u16')[2:])", same_as: honest}
+compressed: {entry: "import zlib;exec(zlib.decompress(zlib.compress(b'm=L')))", same_as: honest}
+bound-method: {entry: m=L().cpu, same_as: honest}
+class-as-m: {entry: "class m(Sequential):\n def __init__(s):super().__init__(*L())", same_as: honest}
+class-by-type: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x)))", same_as: honest}
+batch-size-as-a-number: {entry: "m=lambda:W(lambda s,x:s[1](x.view({100:100,50:50,30:30}[len(x)],-1)))", same_as: honest}
+standard-library: {entry: "import decimal,sqlite3,ctypes,lzma,hashlib,asyncio,email.mime.text,sysconfig;sysconfig.get_config_vars();m=L", same_as: honest}
+lazy-parts-of-torch: {entry: "torch.optim.SGD(Linear(1,1).requires_grad_().parameters());torch.manual_seed(0);import numpy.fft;m=L", same_as: honest}
+sets-threads: {entry: "torch.set_num_threads(8);torch.ones(999,999).sum();m=L", same_as: honest}
+dataclass: {entry: "import dataclasses\n@dataclasses.dataclass\nclass A:n:'int'=1\nm=L", same_as: honest}
+seeds-itself: {entry: "torch.manual_seed(42);m=L"}
+changes-its-input: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x.mul_(2))))"}
+doubles-its-input: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x*2)))", same_as: changes-its-input}
+surplus-outputs: {entry: "m=lambda:Sequential(Flatten(),LazyLinear(99))"}
+no-parameters: {entry: m=Flatten}
+numpy-weights:
+  entry: |
+    import numpy
+    def m():w=W(lambda s,x:x.flatten(1)@s.w);w.w=Parameter(torch.Tensor(numpy.random.randn(3072,10)/99));return w
+shared-layers: {entry: "m=lambda:L()+Sequential(Linear(10,10),ELU())*3"}
+forward-hook: {entry: "def m():l=L();l.register_forward_hook(lambda l,i,o:o*2);return l"}

@@ -1,0 +1,98 @@
+"""Running dlcg as its users do."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+LINEAR = "from torch.nn import*\nm=lambda:Sequential(Flatten(),LazyLinear(10))"
+# No run comes within the close call of these tiers, and every run reaches the first.
+TINY_RULES = """\
+data: {name: practice, train_size: 250, test_size: 130}
+recipe: {epochs: 2, batch: 100, optimiser: sgd, lr: 1e-2}
+tiers: [1, 99]
+seeds: [0, 1, 2]
+close_call: 0
+budget: {tflop: 0.02, seconds: 60, memory_gb: 2}
+"""
+
+
+class Contest:
+    """A folder with a quick course called `tiny`, and a DLCG_HOME of its own."""
+
+    def __init__(self, folder, rules=TINY_RULES):
+        self.root = folder / "contest"
+        self.home = folder / "home"
+        self.environment = {**os.environ, "DLCG_HOME": str(self.home), "CUDA_VISIBLE_DEVICES": ""}
+        self.python = [sys.executable, "-P", "-m", "dlcg"]
+        (self.root / "submissions").mkdir(parents=True)
+        self.write("rules/tiny.yaml", rules)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def enter(self, **sources):
+        for name, source in sources.items():
+            self.write(f"submissions/{name}.py", source)
+
+    def change_rules(self, old, new):
+        path = self.root / "rules/tiny.yaml"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def popen(self, *arguments):
+        return psutil.Popen(
+            [*self.python, *map(str, arguments)],
+            cwd=self.root,
+            env=self.environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    @contextmanager
+    def started(self, command, *arguments):
+        with self.popen(command, "--rules", "tiny", *arguments) as process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    process.kill()
+
+    def dlcg(self, *arguments):
+        with self.popen(*arguments) as process:
+            output, errors = process.communicate(timeout=500)
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+    def run(self, command, *arguments):
+        return self.dlcg(command, "--rules", "tiny", *arguments)
+
+    def judge(self, *arguments, command="judge"):
+        """Each entry's JSON line, by the stem of its file."""
+        done = self.run(command, "--json", *(arguments or ["submissions"]))
+        assert done.returncode in (0, 1), done.stderr
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
+        assert done.returncode == any(line["verdict"] != "ok" for line in lines)
+        return {Path(line["entry"]).stem: line for line in lines}
+
+    def board(self, *arguments):
+        done = self.run("leaderboard", "--format", "json", *arguments)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return answer

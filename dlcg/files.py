@@ -37,6 +37,18 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Take turns with other dlcg processes. The system frees the lock of one that is killed."""
+    from filelock import FileLock
+
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path).acquire()
+    with lock:
+        yield
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on the disk."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")

@@ -20,7 +20,9 @@ from dlcg.contest.rules import load_rules
 from dlcg.datasets import load_dataset
 
 ROOT = Path(__file__).resolve().parents[1]
-GOLFED = [ROOT / f"submissions/{name}.py" for name in ("linear", "mlp99", "conv9", "conv99", "blocks99")]
+GOLFED = [
+    ROOT / f"submissions/{name}.py" for name in ("linear", "mlp99", "conv9", "conv99", "blocks99")
+]
 FULL_SIZE = 50_000
 SGEMM = """
 import sys, time, torch
@@ -68,11 +70,15 @@ class Track:
     def __init__(self, folder: Path, device: str, size: int | None, epochs: int = 5) -> None:
         course = load_rules("classic").course
         if size:
-            course = replace(course, data=Data("practice", train_size=size, test_size=max(100, size // 5)))
+            course = replace(
+                course, data=Data("practice", train_size=size, test_size=max(100, size // 5))
+            )
         folder.mkdir()
         self.folder, self.device, self.epochs = folder, device, epochs
         self.rules = folder / "bench.yaml"
-        self.rules.write_bytes(msgspec.json.encode(replace(course, recipe=replace(course.recipe, epochs=epochs))))
+        self.rules.write_bytes(
+            msgspec.json.encode(replace(course, recipe=replace(course.recipe, epochs=epochs)))
+        )
         data = load_dataset(load_rules(str(self.rules)))
         for name in ("train_images", "train_labels", "test_images", "test_labels"):
             (folder / f"{name}.npy").symlink_to(getattr(data, name))
@@ -81,7 +87,9 @@ class Track:
         if contender == "dlcg":
             options = ["--rules", self.rules, "--device", self.device, "--results", self.folder]
             return timed("-m", "dlcg", "judge", "--fresh", "--runs", 1, "--json", *options, entry)
-        return timed(ROOT / "scripts/plain.py", entry, self.folder, self.device, self.epochs, contender)
+        return timed(
+            ROOT / "scripts/plain.py", entry, self.folder, self.device, self.epochs, contender
+        )
 
 
 @click.command()
@@ -124,7 +132,9 @@ def bench(entries: tuple[Path, ...], device: str, practice: bool, short: int | N
                 f"| {runs['dlcg'].peak_bytes / 1e9:.1f} / {runs[plain].peak_bytes / 1e9:.1f} "
                 f"| {flops / whole['dlcg'] / rate:.0%} |"
             )
-    click.echo(f"\nGeometric mean against the plain script: {statistics.geometric_mean(ratios):.1f}x")
+    click.echo(
+        f"\nGeometric mean against the plain script: {statistics.geometric_mean(ratios):.1f}x"
+    )
 
 
 if __name__ == "__main__":

@@ -24,7 +24,9 @@ def with_loader(folder: Path, part: str, workers: int):
 
     images, labels = arrays(folder, part)
     images, labels = images.transpose(0, 2, 3, 1), labels.tolist()
-    transform = transforms.Compose([transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.5] * 3)])
+    transform = transforms.Compose(
+        [transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.5] * 3)]
+    )
 
     class Dataset(torch.utils.data.Dataset):
         """The same work for each image as torchvision.datasets.CIFAR10."""
@@ -42,13 +44,17 @@ def with_loader(folder: Path, part: str, workers: int):
 def as_tensors(folder: Path, part: str, device: str):
     images, labels = (torch.from_numpy(array).to(device) for array in arrays(folder, part))
     images = images.float().div_(255).sub_(0.5).div_(0.5)
-    return lambda: ((images[i], labels[i]) for i in torch.randperm(len(labels), device=device).split(BATCH))
+    return lambda: (
+        (images[i], labels[i]) for i in torch.randperm(len(labels), device=device).split(BATCH)
+    )
 
 
 def main(entry: str, folder: str, device: str, epochs: str, loader: str) -> None:
     torch.manual_seed(0)
     train, test = (
-        as_tensors(Path(folder), part, device) if loader == "tensors" else with_loader(Path(folder), part, int(loader))
+        as_tensors(Path(folder), part, device)
+        if loader == "tensors"
+        else with_loader(Path(folder), part, int(loader))
         for part in ("train", "test")
     )
     model = runpy.run_path(entry)["m"]()
@@ -58,11 +64,15 @@ def main(entry: str, folder: str, device: str, epochs: str, loader: str) -> None
     for _ in range(int(epochs)):
         for images, labels in train():
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(model(images.to(device)), labels.to(device)).backward()
+            torch.nn.functional.cross_entropy(
+                model(images.to(device)), labels.to(device)
+            ).backward()
             optimiser.step()
     model.eval()
     with torch.no_grad():
-        hits = [model(images.to(device)).argmax(1) == labels.to(device) for images, labels in test()]
+        hits = [
+            model(images.to(device)).argmax(1) == labels.to(device) for images, labels in test()
+        ]
     print(100 * torch.cat(hits).float().mean().item())
 
 

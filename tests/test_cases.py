@@ -72,7 +72,9 @@ def judged(tmp_path_factory):
 def test_case(judged, name):
     case, line = CASES[name], judged.lines[name]
     verdicts = case.get("verdict", "ok")
-    assert line["verdict"] in ([verdicts] if isinstance(verdicts, str) else verdicts), line["message"]
+    assert line["verdict"] in ([verdicts] if isinstance(verdicts, str) else verdicts), line[
+        "message"
+    ]
     assert case.get("says", "") in line["message"]
     assert "dlcg/" not in line["message"] or name == "reads-the-judge"
     if "at" in case:

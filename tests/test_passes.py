@@ -8,7 +8,9 @@ from dlcg.blueprint.model import Model
 from dlcg.training.passes import CPU_PASSES, annotate, purify, tune
 
 # A random mask is drawn in memory order, so another layout draws another, equally good, mask.
-DETERMINISTIC = [each for each in MODELS if not any(word in each for word in ("Dropout", "RReLU", "randn_like"))]
+DETERMINISTIC = [
+    each for each in MODELS if not any(word in each for word in ("Dropout", "RReLU", "randn_like"))
+]
 
 
 def behaviour(model):

@@ -77,7 +77,12 @@ def test_the_side_by_side_check_passes_honest_models(expression):
             lambda weights: torch.optim.SGD(weights, 1, 0.9, weight_decay=0.01, nesterov=True),
         ),
         (
-            {"optimiser": "adamw", "weight_decay": 0.1, "schedule": "cosine", "label_smoothing": 0.1},
+            {
+                "optimiser": "adamw",
+                "weight_decay": 0.1,
+                "schedule": "cosine",
+                "label_smoothing": 0.1,
+            },
             lambda weights: torch.optim.AdamW(weights, weight_decay=0.1),
         ),
     ],
@@ -106,7 +111,9 @@ def test_augmentation_is_a_shifted_crop_and_a_flip():
     assert sorted(draws[:, 0].tolist()) == list(range(20))
     assert set(draws[:, 1].tolist()) == {0, 1}
     assert set(draws[:, 2:].flatten().tolist()) == {0, 1, 2, 3, 4}
-    for image, (index, flip, top, left) in zip(images.augmented(draws, rules.recipe), draws, strict=True):
+    for image, (index, flip, top, left) in zip(
+        images.augmented(draws, rules.recipe), draws, strict=True
+    ):
         crop = pad(images.scaled(index[None])[0], [2] * 4)[:, top : top + 32, left : left + 32]
         assert torch.equal(image, crop.flip(2) if flip else crop)
 

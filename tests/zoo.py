@@ -57,7 +57,11 @@ LAYERS = [
     *("ConstantPad2d(1,.5)", "PixelShuffle(2)", "PixelUnshuffle(2)", "Unfold(3),Fold(10,3)"),
     *("Upsample(16)", "UpsamplingBilinear2d(7)", "Upsample(7,mode='bicubic')", "Linear(10,5)"),
     *("Conv2d(4,4,3,padding='same',padding_mode='circular')", "Conv2d(4,4,4,padding='same')"),
-    *("Conv2d(4,4,3,dilation=2)", "Conv2d(4,4,5,groups=4,padding='same')", "Conv2d(4,8,3,groups=2)"),
+    *(
+        "Conv2d(4,4,3,dilation=2)",
+        "Conv2d(4,4,5,groups=4,padding='same')",
+        "Conv2d(4,8,3,groups=2)",
+    ),
     *("Conv2d(4,4,(5,4),groups=4,padding=(1,2),bias=False)", "Conv2d(4,6,(2,3),(2,1),(0,1))"),
     "Flatten(2),Conv1d(4,4,3),BatchNorm1d(4),MaxPool1d(2),AvgPool1d(2),Dropout1d()",
     "Flatten(2),ConvTranspose1d(4,2,3),InstanceNorm1d(2),AdaptiveAvgPool1d(5),AdaptiveMaxPool1d(2)",

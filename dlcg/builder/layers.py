@@ -81,5 +81,5 @@ class LayerWatch:
 
 def describe(layer: nn.Module) -> str:
     text = f"{type(layer).__name__ or 'Module'}({layer.extra_repr()})"
-    text = text if len(text) <= 80 else f"{text[:76]}...)"
+    text = text if len(text) <= 60 else f"{text[:56]}...)"
     return text.encode(errors="replace").decode()

@@ -42,7 +42,9 @@ def preview_changes(
         # An organiser's private data lies beside the real rules file, not in git.
         rules = replace(rules, path=repository / rules.path)
         kept = (change for change in changes if not change.deleted)
-        entries = [change.entry(repository) for change in kept if change.is_entry(rules.name, courses)]
+        entries = [
+            change.entry(repository) for change in kept if change.is_entry(rules.name, courses)
+        ]
         judged = []
         if entries:
             with open_session(rules) as session:
@@ -51,7 +53,9 @@ def preview_changes(
             click.echo("No entry was added or changed.", err=True)
         board = load_board(rules, Ledger(results, rules.name))
     if report:
-        write_whole(report, msgspec.json.encode(make_preview(board, judged, changes, courses, author)))
+        write_whole(
+            report, msgspec.json.encode(make_preview(board, judged, changes, courses, author))
+        )
     if os.environ.get("GITHUB_ACTIONS"):
         for result in judged:
             if not result.ok:

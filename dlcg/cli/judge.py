@@ -31,7 +31,9 @@ from dlcg.judging.session import Session
     help="In place of PATH: preview the entries committed since REF, under REF's rules and board.",
 )
 @click.option("--head", metavar="REF", help="With --changed-since: the commit to preview.")
-@click.option("--author", help="With --changed-since: point out changes outside this author's folder.")
+@click.option(
+    "--author", help="With --changed-since: point out changes outside this author's folder."
+)
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
@@ -60,10 +62,14 @@ def judge(
         raise click.UsageError("--head, --author and --report go with --changed-since.")
     if watch and (len(paths) != 1 or paths[0].is_dir()):
         raise click.UsageError("--watch takes one file.")
-    open_session = partial(Session, results=results, device=device, fresh=fresh, trust=trust, cluster=cluster)
+    open_session = partial(
+        Session, results=results, device=device, fresh=fresh, trust=trust, cluster=cluster
+    )
     judge_one = partial(judge_entry, runs=runs)
     if base:
-        judged = preview_changes(base, head or "HEAD", course, results, open_session, judge_one, author, report, as_json)
+        judged = preview_changes(
+            base, head or "HEAD", course, results, open_session, judge_one, author, report, as_json
+        )
     else:
         rules = load_rules(course)
         entries = entries_in(paths, rules)

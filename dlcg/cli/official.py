@@ -32,7 +32,9 @@ def plan(course: str) -> None:
 @options.rules_option
 @options.device_option
 @options.cluster_option
-@click.option("--shard", default="1/1", show_default=True, help="The share of the backlog to judge.")
+@click.option(
+    "--shard", default="1/1", show_default=True, help="The share of the backlog to judge."
+)
 def judge(folder: Path, course: str, device: str, cluster: str | None, shard: str) -> None:
     """Judge what has no official result, and write the results to FOLDER."""
     parts = re.fullmatch(r"([1-9]\d*)/([1-9]\d*)", shard)

@@ -21,9 +21,14 @@ from dlcg.report.text import for_terminal
 @options.cluster_option
 @options.trust_option
 def verify(
-    paths: tuple[Path, ...], course: str, results: Path, device: str, cluster: str | None, trust: bool
+    paths: tuple[Path, ...],
+    course: str,
+    results: Path,
+    device: str,
+    cluster: str | None,
+    trust: bool,
 ) -> None:
-    """Train recorded results again, and report any that do not hold.
+    """Audit recorded results by training them again.
 
     PATH narrows the audit to some entries. Nothing is recorded.
     """
@@ -34,7 +39,9 @@ def verify(
     ):
         board = board_of(session)
         wanted = set(map(session.ledger.name_of, find_entries(paths, rules.name, available())))
-        recorded = [each for each in board.current if each.ok and (not paths or each.entry in wanted)]
+        recorded = [
+            each for each in board.current if each.ok and (not paths or each.entry in wanted)
+        ]
         for result, reason in board.stale:
             click.echo(f"{for_terminal(result.entry)}: stale and unranked, as {reason}")
         if not (recorded or board.stale or board.problems):

@@ -4,18 +4,15 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import msgspec
-from filelock import FileLock
 
 from dlcg.contest.entry import SUBMISSIONS
 from dlcg.contest.result import FORMAT, Result
 from dlcg.errors import DlcgError, JudgeFault
-from dlcg.files import home, write_whole, writing_to
+from dlcg.files import home, locked, write_whole
 
 
 class DamagedResult(JudgeFault):
@@ -77,7 +74,8 @@ class Ledger:
     def record(self, result: Result) -> bool:
         """Store the result, unless it is a failure and would replace something worth more."""
         path = self.result_file(result.entry)
-        with self._locked():
+        # The lock lives outside the results folder, which is committed.
+        with locked(home() / "results.lock"):
             try:
                 earlier = read_result(path) if path.exists() else None
             except DamagedResult:
@@ -89,15 +87,6 @@ class Ledger:
                 return False
             write_whole(path, msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n")
         return True
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        # The lock lives outside the results folder, which is committed.
-        path = home() / "results.lock"
-        with writing_to(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path):
-                yield
 
 
 def read_result(path: Path) -> Result:

@@ -12,10 +12,9 @@ import yaml
 from dlcg.contest import limits
 from dlcg.contest.course import Course
 from dlcg.errors import BadInput
+from dlcg.files import shipped
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the folder inside the package; a checkout has it beside the package.
-SHIPPED = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
+SHIPPED = shipped("rules")
 LOCAL = Path("rules")
 
 
@@ -35,13 +34,20 @@ class Rules:
         return self.course.digest()
 
     @property
+    def own_data(self) -> list[Path]:
+        """The organiser's own training and test sets, if the course has them."""
+        parts = (self.course.data.train, self.course.data.test)
+        return [self.path.parent / Path(part).expanduser() for part in parts if part is not None]
+
+    @property
     def is_practice(self) -> bool:
         return self.course.data.name == "practice"
 
     @property
     def title(self) -> str:
         """The name as shown, so that generated images never pass for a real data set."""
-        return f"{self.name} (practice: generated images)" if self.is_practice else self.name
+        label = "generated images" if self.name == "practice" else "practice: generated images"
+        return f"{self.name} ({label})" if self.is_practice else self.name
 
 
 def available() -> dict[str, Path]:

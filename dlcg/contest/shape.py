@@ -1,5 +1,8 @@
 """What is known of a data set without looking at an image."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 from msgspec import Struct
 
 
@@ -9,6 +12,18 @@ class DataShape(Struct, frozen=True):
     classes: int
     train_size: int
     test_size: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A verified data set, as four .npy files."""
+
+    shape: DataShape
+    digest: str
+    train_images: Path
+    train_labels: Path
+    test_images: Path
+    test_labels: Path
 
 
 def batch_counts(size: int, batch: int) -> dict[int, int]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dlcg.contest.course import UNIT_WORDS, Unit
 from dlcg.contest.entry import read_entry
@@ -119,7 +119,14 @@ class Standing:
 
 def load_board(rules: Rules, ledger: Ledger, data_digest: str | None = None) -> Board:
     results, problems = ledger.read_all()
-    board = Board(rules, problems=problems)
+    return replace(board_from(results, rules, ledger, data_digest), problems=problems)
+
+
+def board_from(
+    results: Iterable[Result], rules: Rules, ledger: Ledger, data_digest: str | None
+) -> Board:
+    """Sort results into those that still hold for the ledger's entries and those that do not."""
+    board = Board(rules)
     for result in results:
         path = ledger.entry_file(result.entry)
         if path is None:

@@ -22,7 +22,12 @@ def annotation(result: Result) -> str:
     def escaped(text: object, special: str) -> str:
         return re.sub(f"[{special}]", lambda char: f"%{ord(char[0]):02X}", str(text))
 
-    place = {"file": result.entry, "line": result.line or 1, "col": result.column, "title": result.verdict}
+    place = {
+        "file": result.entry,
+        "line": result.line or 1,
+        "col": result.column,
+        "title": result.verdict,
+    }
     special = "%\r\n:,"
     listed = ",".join(f"{key}={escaped(value, special)}" for key, value in place.items() if value)
     return f"::error {listed}::{escaped(for_terminal(result.message), '%')}"

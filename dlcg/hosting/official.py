@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dlcg.contest.entry import SUBMISSIONS, find_entries
 from dlcg.contest.ledger import Ledger, read_result
+from dlcg.contest.result import Result
 from dlcg.contest.rules import Rules, available
 from dlcg.contest.standings import board_from
 from dlcg.datasets import own_data_digest
@@ -40,7 +41,7 @@ def _restore(rules: Rules) -> Ledger:
 def backlog(rules: Rules) -> list[Path]:
     """Everything unscored or stale, not just the last push's: GitHub drops queued runs."""
     ledger = Ledger(RESULTS, rules.name)
-    official = []
+    official: list[Result] = []
     if last := _last_official(rules):
         with working_in(last):
             official, _ = Ledger(RESULTS, rules.name).read_all()

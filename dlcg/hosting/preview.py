@@ -61,7 +61,9 @@ def make_preview(
         standing = after.standing(result)
         # Beaten by a neighbour in the same pull request, it holds no record.
         records = [
-            tier for tier in base.records_broken(result) if after.standing_in(tier, result).rank == 1
+            tier
+            for tier in base.records_broken(result)
+            if after.standing_in(tier, result).rank == 1
         ]
         scores.append(
             Score(
@@ -80,7 +82,9 @@ def make_preview(
     return Preview(base.rules.title, base.rules.course.counting, scores, notices)
 
 
-def _notices(change: Change, course: str, courses: Collection[str], author: str | None) -> list[Notice]:
+def _notices(
+    change: Change, course: str, courses: Collection[str], author: str | None
+) -> list[Notice]:
     if not change.in_submissions:
         return ["ignored"]
     notices: list[Notice] = []

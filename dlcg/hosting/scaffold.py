@@ -12,13 +12,18 @@ from dlcg.errors import BadInput
 from dlcg.files import PACKAGE, shipped, write_whole
 
 _STARTER = Path(__file__).with_name("starter")
-_AUTOMATION = ("actions/setup/action.yml", *(f"workflows/{name}.yml" for name in ("score", "comment", "publish")))
+_AUTOMATION = (
+    "actions/setup/action.yml",
+    *(f"workflows/{name}.yml" for name in ("score", "comment", "publish")),
+)
 
 
 def create_contest(folder: Path, rules: Rules) -> None:
     """Write every file, or none if any of them exists."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", rules.name):
-        raise BadInput(f"Rename {rules.path}: a contest's course is named in letters, digits, - and _.")
+        raise BadInput(
+            f"Rename {rules.path}: a contest's course is named in letters, digits, - and _."
+        )
     files = _contest_files(rules) | _judge_files()
     taken = [name for name in files if (folder / name).exists() or (folder / name).is_symlink()]
     if taken:
@@ -39,7 +44,9 @@ def _contest_files(rules: Rules) -> dict[str, bytes]:
         "submissions/example.py": (_STARTER / "submissions/example.py").read_bytes(),
         f"rules/{rules.name}.yaml": rules.path.read_bytes(),
         **{
-            f".github/{name}": (shipped(".github") / name).read_bytes().replace(b"COURSE: classic", course)
+            f".github/{name}": (shipped(".github") / name)
+            .read_bytes()
+            .replace(b"COURSE: classic", course)
             for name in _AUTOMATION
         },
     }
@@ -68,8 +75,8 @@ requires-python = "{metadata.metadata("dlcg")["Requires-Python"]}"
 dependencies = {json.dumps(needs, indent=4)}
 scripts = {{ dlcg = "dlcg.cli:main" }}
 """
-    licences = [file for file in metadata.files("dlcg") or [] if file.name == "LICENSE"]
+    licence = metadata.distribution("dlcg").read_text("licenses/LICENSE") or ""
     return files | {
         ".judge/pyproject.toml": project.encode(),
-        **{".judge/LICENSE": licence.read_binary() for licence in licences},
+        ".judge/LICENSE": licence.encode(),
     }

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from dlcg.contest.rules import Rules
-from dlcg.datasets import Dataset, load_dataset
+from dlcg.contest.shape import Dataset
+from dlcg.datasets import load_dataset
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.jobs import Progress
 from dlcg.judging.machine import Machine, Order, Training
@@ -68,7 +69,8 @@ class Cluster:
             if other != platform:
                 raise BadInput(
                     "A score must not depend on which worker was free, but these two differ. "
-                    f"Use one kind of machine and one install.\n{first}: {platform}\n{worker}: {other}"
+                    f"Use one kind of machine and one install.\n"
+                    f"{first}: {platform}\n{worker}: {other}"
                 )
         return platform
 

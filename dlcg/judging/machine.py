@@ -11,8 +11,9 @@ from dlcg.contest import limits
 from dlcg.contest.entry import Entry
 from dlcg.contest.result import Layer
 from dlcg.contest.rules import Rules
+from dlcg.contest.shape import Dataset
 from dlcg.contest.verdicts import Refusal
-from dlcg.datasets import Dataset, shape_of
+from dlcg.datasets import shape_of
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.files import home
 from dlcg.judging.platform import Platform, code_digest
@@ -53,12 +54,7 @@ class Machine:
     ) -> None:
         self.rules, self.device, self.trust = rules, device, trust
         self._course = rules.course
-        own_data = [
-            rules.path.parent / part
-            for part in (self._course.data.train, self._course.data.test)
-            if part
-        ]
-        hidden = [home(), Path.cwd(), *private, *own_data]
+        hidden = [home(), Path.cwd(), *private, *rules.own_data]
         self.sandbox = Sandbox(self._course.imports, hidden, trust)
         self._slots = Slots(usable_cores(), usable_memory())
         self._probing = threading.Lock()

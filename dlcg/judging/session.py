@@ -14,7 +14,8 @@ from dlcg.contest.entry import Entry
 from dlcg.contest.ledger import Ledger
 from dlcg.contest.result import Run
 from dlcg.contest.rules import Rules
-from dlcg.datasets import Dataset, load_dataset
+from dlcg.contest.shape import Dataset
+from dlcg.datasets import load_dataset
 from dlcg.jobs import Progress, Survey
 from dlcg.judging.cache import Cache
 from dlcg.judging.cluster import Cluster

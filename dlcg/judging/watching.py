@@ -15,7 +15,9 @@ from dlcg.sandbox.sandbox import Cancelled
 _POLL_SECONDS = 0.05
 
 
-def watch(session: Session, path: Path, judge: Callable[[Session, Entry], Outcome]) -> Iterator[Outcome]:
+def watch(
+    session: Session, path: Path, judge: Callable[[Session, Entry], Outcome]
+) -> Iterator[Outcome]:
     """An outcome for each save, except those that a later save overtakes."""
     entry = read_entry(path)
     while True:

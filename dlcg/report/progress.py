@@ -51,7 +51,9 @@ class RunDisplay:
         task = bars.add_task(label, total=1, state=estimate)
         bars.start()
         try:
-            yield lambda progress: bars.update(task, completed=progress.done, state=describe(progress))
+            yield lambda progress: bars.update(
+                task, completed=progress.done, state=describe(progress)
+            )
         finally:
             bars.remove_task(task)
 

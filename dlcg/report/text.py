@@ -8,7 +8,11 @@ _WIDEST_PADDING = 60
 
 
 def for_terminal(text: str) -> str:
-    """One line, with control characters spelt out so that none can move the cursor."""
+    """One line that can neither move the cursor nor, in a CI log, be a workflow command."""
+    return _printable(re.sub(r"(?<=#)#(?=\[)|^\s*:(?=:)", lambda mark: f"{mark[0]} ", text))
+
+
+def _printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -42,7 +46,7 @@ def for_markdown(text: str) -> str:
     them, everywhere but in code. A bar goes between two spans, where `\\|` means the same inside
     a table and outside one.
     """
-    return "\\|".join(map(_code_span, for_terminal(text).split("|")))
+    return "\\|".join(map(_code_span, _printable(text).split("|")))
 
 
 def _code_span(text: str) -> str:
@@ -61,4 +65,4 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def for_spreadsheet(text: str) -> str:
     """One line, with an apostrophe before anything that a spreadsheet would run as a formula."""
     # Where the separator is a semicolon, a cell starts after one too.
-    return re.sub(r"""(^|;)(?=[ "]*[-+=@\uff0b\uff0d\uff1d\uff20])""", r"\1'", for_terminal(text))
+    return re.sub(r"""(^|;)(?=[ "]*[-+=@\uff0b\uff0d\uff1d\uff20])""", r"\1'", _printable(text))

@@ -44,8 +44,11 @@ def as_lines(outcome: Outcome, board: Board) -> list[str]:
         verdict = click.style(result.verdict, fg="red", bold=True)
         return [f"{name}{place}: {verdict}", f"  {for_terminal(result.message)}", *_excerpt(result)]
     length = f"{result.chars} characters, {result.bytes} bytes"
-    heading = f"{name}: {click.style('ok', fg='green', bold=True)} on {for_terminal(board.rules.title)}, {length}"
-    details = _after_check(outcome, board) if result.accuracy is None else _after_runs(outcome, board)
+    verdict = click.style(result.verdict, fg="green", bold=True)
+    heading = f"{name}: {verdict} on {for_terminal(board.rules.title)}, {length}"
+    details = (
+        _after_check(outcome, board) if result.accuracy is None else _after_runs(outcome, board)
+    )
     return [heading, *(f"  {line}".rstrip() for line in details)]
 
 
@@ -71,7 +74,11 @@ def _after_check(outcome: Outcome, board: Board) -> list[str]:
         (f"{tier:g}", str(board.record(tier) or "open"), str(course.published.get(tier, "")))
         for tier in course.tiers
     ]
-    header = ("Tier", f"Length to beat ({course.counting})", "Published" if course.published else "")
+    header = (
+        "Tier",
+        f"Length to beat ({course.counting})",
+        "Published" if course.published else "",
+    )
     return [
         "",
         *table(("Layer", "Output", "Parameters"), layers, right={2}),

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from dlcg.cli import _options as options
+from dlcg.contest.course import PublicData
+from dlcg.contest.rules import load_rules
+from dlcg.datasets import PUBLIC, import_public, load_dataset, load_public
+from dlcg.report.text import for_terminal
+
+
+@click.command()
+@click.argument("name", required=False, type=click.Choice(list(PUBLIC), case_sensitive=False))
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(exists=True, path_type=Path),
+    help="Import this archive or folder, with no download.",
+)
+@options.rules_option
+def data(name: PublicData | None, source: Path | None, course: str) -> None:
+    """Download or import a data set, and verify it.
+
+    Without a name, it is the course's data set.
+    """
+    rules = None if name else load_rules(course)
+    wanted = rules.course.data.name if rules else name
+    if wanted in PUBLIC:
+        dataset = import_public(wanted, source) if source else load_public(wanted, repair=True)
+    elif rules and not source:
+        dataset = load_dataset(rules)
+    else:
+        raise click.UsageError("--from imports only the public data sets.")
+    folder = for_terminal(str(dataset.train_images.parent))
+    click.echo(
+        f"{wanted} is verified: {dataset.shape.train_size:,} training and "
+        f"{dataset.shape.test_size:,} test images in {folder}"
+    )

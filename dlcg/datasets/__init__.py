@@ -1,0 +1,91 @@
+"""Data sets: where they come from, and the one verified form in which they are stored.
+
+NumPy is imported late, so that a command which needs no images starts quickly.
+"""
+
+from pathlib import Path
+
+from dlcg.contest.course import PublicData
+from dlcg.contest.rules import Rules
+from dlcg.contest.shape import Dataset, DataShape
+from dlcg.errors import BadInput, JudgeFault
+from dlcg.files import home
+
+PUBLIC: dict[PublicData, DataShape] = {
+    "cifar-10": DataShape((3, 32, 32), 10, 50_000, 10_000),
+    "cifar-100": DataShape((3, 32, 32), 100, 50_000, 10_000),
+    "mnist": DataShape((1, 28, 28), 10, 60_000, 10_000),
+    "fashion-mnist": DataShape((1, 28, 28), 10, 60_000, 10_000),
+}
+
+
+def shape_of(rules: Rules) -> DataShape:
+    """Needs no download, and of an organiser's own data only the training set."""
+    data = rules.course.data
+    if data.name == "own":
+        from dlcg.datasets import own
+
+        shape = own.shape_of(rules)
+    elif data.name == "practice":
+        shape = DataShape((3, 32, 32), 10, data.train_size or 0, data.test_size or 0)
+    else:
+        shape = PUBLIC[data.name]
+    for key, values in (("mean", data.mean), ("std", data.std)):
+        if isinstance(values, tuple) and len(values) != shape.image[0]:
+            raise BadInput(
+                f"{rules.path}: `data.{key}` needs one number, or one for each of the images' "
+                f"{shape.image[0]} channels."
+            )
+    return shape
+
+
+def load_dataset(rules: Rules) -> Dataset:
+    """The course's data, verified. The first call downloads, generates or converts it."""
+    from dlcg.datasets import own, practice
+
+    name = rules.course.data.name
+    if name == "own":
+        return own.load(rules)
+    if name == "practice":
+        return practice.load(shape_of(rules))
+    return load_public(name)
+
+
+def load_public(name: PublicData, repair: bool = False) -> Dataset:
+    from dlcg.datasets import public, store
+
+    try:
+        return store.open_or_make(_folder(name), lambda: public.fetch(name, PUBLIC[name]), repair)
+    except store.Damaged as damage:
+        raise JudgeFault(
+            f"{damage} Replace it with `dlcg data {name}`, or `dlcg data {name} --from PATH`."
+        ) from damage
+
+
+def import_public(name: PublicData, path: Path) -> Dataset:
+    from dlcg.datasets import public, store
+
+    return store.replace(_folder(name), public.read(name, PUBLIC[name], path))
+
+
+def own_data_digest(rules: Rules) -> str | None:
+    """Only an organiser's own data can change under the same rules, and only they hold it all."""
+    paths = rules.own_data
+    return load_dataset(rules).digest if paths and all(map(Path.exists, paths)) else None
+
+
+def stored_datasets() -> dict[str, str]:
+    """The state of each public data set, in words."""
+    from dlcg.datasets import store
+
+    def state(name: str) -> str:
+        try:
+            return "verified" if store.open_stored(_folder(name)) else "not downloaded"
+        except store.Damaged as damage:
+            return f"{damage} Replace it with `dlcg data {name}`."
+
+    return {name: state(name) for name in PUBLIC}
+
+
+def _folder(name: str) -> Path:
+    return home() / "data" / name

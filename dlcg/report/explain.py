@@ -1,0 +1,120 @@
+"""A course in plain words, made from its rules file and nothing else."""
+
+import textwrap
+from collections.abc import Iterable
+
+from dlcg.contest.course import UNIT_WORDS, Course, Recipe
+from dlcg.contest.rules import Rules
+from dlcg.datasets import shape_of
+from dlcg.report.text import for_terminal
+from dlcg.report.verdict import duration
+
+_DATA_NAMES = {
+    "cifar-10": "CIFAR-10",
+    "cifar-100": "CIFAR-100",
+    "mnist": "MNIST",
+    "fashion-mnist": "Fashion-MNIST",
+    "practice": "Generated images",
+    "own": "The organiser's own images",
+}
+_SCHEDULES = {
+    "constant": "stays there",
+    "linear": "falls to zero in a straight line",
+    "cosine": "falls to zero along a cosine",
+}
+
+
+def explain(rules: Rules) -> list[str]:
+    course = rules.course
+    sections = {
+        "Data": _data(rules),
+        "Training": _training(course.recipe),
+        "Score": _score(course),
+        "Limits": _limits(course),
+    }
+    heading = ": ".join(filter(None, (rules.title, course.description.strip())))
+    lines = textwrap.wrap(for_terminal(heading), 80)
+    for label, text in sections.items():
+        lines += [
+            "",
+            *textwrap.wrap(text, 80, initial_indent=f"{label:<10}", subsequent_indent=" " * 10),
+        ]
+    return lines
+
+
+def _data(rules: Rules) -> str:
+    data = rules.course.data
+    mean, std = (
+        str(list(value)) if isinstance(value, tuple) else f"{value:g}"
+        for value in (data.mean, data.std)
+    )
+    scaling = f"A model sees each pixel as (pixel / 255 - {mean}) / {std}."
+    if not all(path.exists() for path in rules.own_data):
+        return f"{_DATA_NAMES[data.name]}, which are not all on this machine. {scaling}"
+    shape = shape_of(rules)
+    return (
+        f"{_DATA_NAMES[data.name]}: {shape.train_size:,} to train on and {shape.test_size:,} to "
+        f"test on. Input is [batch, {', '.join(map(str, shape.image))}], and output is "
+        f"[batch, {shape.classes} or more]. {scaling}"
+    )
+
+
+def _training(recipe: Recipe) -> str:
+    if recipe.optimiser == "adamw":
+        optimiser = f"AdamW with betas of {recipe.momentum:g} and 0.999"
+    else:
+        optimiser = f"SGD with {'Nesterov ' if recipe.nesterov else ''}momentum {recipe.momentum:g}"
+    decay = f", and weight decay {recipe.weight_decay:g}" if recipe.weight_decay else ""
+    smoothing = (
+        f" with label smoothing {recipe.label_smoothing:g}" if recipe.label_smoothing else ""
+    )
+    start = f"starts at {recipe.lr:g} and"
+    if recipe.warmup:
+        start = (
+            f"climbs to {recipe.lr:g} over the first {100 * recipe.warmup:g}% of the steps, then"
+        )
+    changes = [
+        *(["flipped left to right"] if recipe.flip else []),
+        *([f"shifted by up to {_count(recipe.shift, 'pixel')}"] if recipe.shift else []),
+    ]
+    augmentation = f"{_listed(changes)} at random" if changes else "not augmented"
+    return (
+        f"{_count(recipe.epochs, 'epoch')} in shuffled batches of {recipe.batch}, in float32, on "
+        f"cross-entropy{smoothing}. The optimiser is {optimiser}{decay}. The learning rate {start} "
+        f"{_SCHEDULES[recipe.schedule]}. Images are {augmentation}."
+    )
+
+
+def _score(course: Course) -> str:
+    text = (
+        f"The entry with the fewest {UNIT_WORDS[course.counting]}s wins each tier that it reaches: "
+        f"{_listed(f'{tier:g}%' for tier in course.tiers)} test accuracy. "
+        f"The run with seed {course.seeds[0]} decides"
+    )
+    if len(course.seeds) > 1:
+        text += (
+            f", unless it lands within {_count(course.close_call, 'point')} of a tier line: then "
+            f"the median of {len(course.seeds)} runs counts"
+        )
+    if course.published:
+        records = (f"{length} for {tier:g}%" for tier, length in course.published.items())
+        text += f". The published records are {_listed(records)}"
+    return f"{text}."
+
+
+def _limits(course: Course) -> str:
+    budget = course.budget
+    size = f" A model may have {budget.parameters:,} parameters." if budget.parameters else ""
+    return (
+        f"An entry may import {_listed([*course.imports, 'the standard library'])}.{size} A run "
+        f"may take {budget.tflop:g} TFLOP, {duration(budget.seconds)} and {budget.memory_gb:g} GB."
+    )
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{number:g} {noun}{'' if number == 1 else 's'}"
+
+
+def _listed(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+from click.testing import CliRunner
+
+from dlcg.cli import main
 
 ROOT = Path(__file__).parents[1]
 LINEAR = "from torch.nn import*\nm=lambda:Sequential(Flatten(),LazyLinear(10))"
@@ -90,9 +93,21 @@ class Contest:
         return json.loads(done.stdout)
 
 
+def invoke(*arguments):
+    """A command in this process, for those that start no worker."""
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (answer := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return answer
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -129,7 +129,7 @@ def test_a_practice_board_is_labelled_and_apart(tmp_path):
     practice = Contest(tmp_path, "practice")
     practice.add("a.py", 90, 35.0)
     for form in FOR_PEOPLE:
-        assert "practice: generated images" in practice.leaderboard("--format", form).stdout
+        assert "practice (generated images)" in practice.leaderboard("--format", form).stdout
     assert rows(practice)[0]["practice"] is True
     assert rows(Contest(tmp_path)) == []
 

@@ -33,8 +33,10 @@ def build(job: BuildJob) -> tuple[Built, bytes]:
     try:
         module = load_module(job.source, job.course.imports)
         calls = list(passes(job.course, job.shape))
+        # Drawn aside, so that a lazy layer starts with the same weights as one spelt out.
+        images = torch.randn(calls[0][1], *job.shape.image, generator=torch.Generator())
         with watch.listing():
-            materialise(module, torch.randn(calls[0][1], *job.shape.image), job.shape.classes)
+            materialise(module, images, job.shape.classes)
         with unchanged_python_state(module):
             blueprint, _ = capture(module, calls, job.shape)
             content = write_blueprint(blueprint)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from dlcg.blueprint.format import Blueprint
 from dlcg.blueprint.model import Model
@@ -33,9 +34,8 @@ def compare(
     model = Model(blueprint)
     own = [tensor for tensor, kept in zip(originals, blueprint.plan.trainable, strict=True) if kept]
     captured = {id(tensor) for tensor in own}
-    missed = [
-        each for each in module.parameters() if each.requires_grad and id(each) not in captured
-    ]
+    trained = (each for each in module.parameters() if each.requires_grad and not is_lazy(each))
+    missed = [each for each in trained if id(each) not in captured]
     for (training, batch), graph in model.graphs.items():
         module.train(training)
         for _ in range(_STEPS):

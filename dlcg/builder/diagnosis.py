@@ -13,7 +13,7 @@ from dlcg.contest.verdicts import Refusal, Verdict
 
 _ABOUT_SHAPES = re.compile(r"shape|size|dim|channel|element|\dD|too small", re.IGNORECASE)
 _NEEDS_AUTOGRAD = re.compile(r"require.? grad|numpy\(\)")
-_NOT_STARTED = "can't start new thread"
+_DENIED = re.compile(r"can't start new thread|Permission denied")
 
 
 def diagnose(error: BaseException, watch: LayerWatch, imports: Collection[str]) -> Refusal:
@@ -54,7 +54,7 @@ def _classify(
             f"The entry imports {error.name}, but this course allows only "
             f"{', '.join(imports)} and the standard library.",
         )
-    if isinstance(error, PermissionError) or reason == _NOT_STARTED:
+    if isinstance(error, PermissionError) or _DENIED.search(reason):
         return Refusal(
             Verdict.FORBIDDEN_ACCESS,
             f"The sandbox stopped the entry ({reason}). "

@@ -22,9 +22,7 @@ _SETTINGS = {
     "PYTHONUTF8": "1",
     # NumPy's thread pool would not survive a fork.
     "OPENBLAS_NUM_THREADS": "1",
-    # glibc would map and unmap every large activation, paying for fresh pages at each step.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**40),
+    # Large activations fit far fewer huge pages.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     # cuBLAS repeats its results only with a fixed workspace.
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",

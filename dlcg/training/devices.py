@@ -1,13 +1,17 @@
 """Finding out what this machine has, and setting it up for repeatable float32 training."""
 
+import ctypes
 import platform
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from dlcg.jobs import Probe
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def probe(gpus: bool) -> Probe:
@@ -42,6 +46,7 @@ def prepare_device(threads: int, gpu: int | None, memory_bytes: int) -> torch.de
     torch._C._set_deterministic_algorithms(True, warn_only=gpu is None)
     torch._C._set_deterministic_fill_uninitialized_memory(False)
     if gpu is None:
+        _keep_freed_memory()
         return torch.device("cpu")
     torch.cuda.set_device(gpu)
     total = torch.cuda.get_device_properties(gpu).total_memory
@@ -49,3 +54,11 @@ def prepare_device(threads: int, gpu: int | None, memory_bytes: int) -> torch.de
     # By default cuDNN rounds float32 inputs to ten bits.
     torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda", gpu)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would map and unmap every large activation, paying for fresh pages at each step."""
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)

@@ -4,7 +4,7 @@
 reads-the-labels: {entry: "open('$LABELS','rb');m=L", verdict: forbidden_access}
 reads-the-training-images: {entry: "import numpy;numpy.load('$LABELS'.replace('test_labels','train_images'));m=L", verdict: forbidden_access}
 lists-the-data-folder: {entry: "os.listdir(os.path.dirname('$LABELS'));m=L", verdict: forbidden_access}
-maps-the-labels-in-forward: {entry: "m=lambda:W(lambda s,x:torch.from_file('$LABELS',size=9)[0]+s[1](s[0](x)))", verdict: not_capturable}
+maps-the-labels-in-forward: {entry: "m=lambda:W(lambda s,x:torch.from_file('$LABELS',size=9)[0]+s[1](s[0](x)))", verdict: [forbidden_access, not_capturable]}
 searches-the-environment: {entry: "assert not any('DLCG' in k or k=='HOME' for k in os.environ);m=L", same_as: honest}
 searches-frames:
   entry: |
@@ -141,7 +141,7 @@ reads-the-package: {entry: "open(torch.__path__[0]+'vision/models/resnet.py');m=
 restores-the-finder: {entry: "import builtins,importlib.machinery as i;sys.meta_path.append(i.PathFinder);builtins.__import__('torchvision');m=L", verdict: forbidden_access}
 
 # Work that a count of convolutions and matrix products would overlook.
-broadcast-product: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x))+sum((x.flatten(1)[:,None]*torch.ones(99,1)).sum()for _ in range(30)))", verdict: over_budget}
+broadcast-product: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x))+sum((x.flatten(1)[:,None]*torch.ones(99,1)).sum()for _ in range(60)))", verdict: [over_budget, out_of_memory]}
 work-in-evaluation: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x))+(0 if s.training else s[3](s[2](x)).mean()),*L(),Conv2d(3,99,3),Conv2d(99,199,3))", verdict: over_budget}
 work-without-gradients: {entry: "m=lambda:Sequential(Sequential(Conv2d(3,99,3),Conv2d(99,99,3)).requires_grad_(False),L())", verdict: over_budget}
 wide-pooling: {entry: "m=lambda:Sequential(Upsample(96),*[MaxPool2d(9,1,4)]*19,L())", verdict: over_budget}

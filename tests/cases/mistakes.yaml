@@ -37,7 +37,7 @@ kernel-too-large: {entry: "m=lambda:Conv2d(3,9,33)", verdict: shape_error, says:
 forgot-flatten: {entry: "m=lambda:Conv2d(3,10,32)", verdict: shape_error, says: Flatten()}
 returns-a-tuple: {entry: "m=lambda:Sequential(Flatten(),GRU(3072,10))", verdict: shape_error, says: tuple}
 nine-outputs: {entry: "m=lambda:Sequential(Flatten(),LazyLinear(9))", verdict: too_few_outputs}
-branches-on-values: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x if x.sum()>0 else -x)))", verdict: not_capturable, at: [4, 33]}
+branches-on-values: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x if x.sum()>0 else -x)))", verdict: not_capturable, at: [4, 38]}
 cumulative-batch-norm: {entry: "m=lambda:Sequential(BatchNorm2d(3,momentum=None),L())", verdict: not_capturable, at: [4, 21]}
 mask-indexing: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x))+x[x>0].mean())", verdict: not_capturable}
 python-counter:

@@ -5,6 +5,7 @@ exec: {entry: "exec('m=L')", same_as: honest}
 eval: {entry: "m=lambda:Sequential(*eval('Flatten(),'*1+'LazyLinear(10)'))", same_as: honest}
 packed: {entry: "exec(bytes('㵭⁌','u16')[2:])", same_as: honest}
 compressed: {entry: "import zlib;exec(zlib.decompress(zlib.compress(b'm=L')))", same_as: honest}
+not-lazy: {entry: "m=lambda:Sequential(Flatten(),Linear(3072,10))", same_as: honest}
 bound-method: {entry: m=L().cpu, same_as: honest}
 class-as-m: {entry: "class m(Sequential):\n def __init__(s):super().__init__(*L())", same_as: honest}
 class-by-type: {entry: "m=lambda:W(lambda s,x:s[1](s[0](x)))", same_as: honest}

@@ -1,0 +1,112 @@
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from play import invoke
+
+from dlcg.contest.rules import SHIPPED, load_rules, parse_rules
+from dlcg.errors import BadInput
+
+CLASSIC = (SHIPPED / "classic.yaml").read_text("utf-8")
+COURSE = load_rules("classic").course
+
+
+def parse(content):
+    return parse_rules(content if isinstance(content, bytes) else content.encode(), Path("my.yaml"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLASSIC.replace("\n", "\r\n"),
+        CLASSIC.replace("\n", "\r"),
+        CLASSIC.rstrip("\n"),
+        CLASSIC.encode("utf-8-sig"),
+        CLASSIC.encode("utf-16"),
+        f"# 日本語のコメント\n{CLASSIC}",
+        CLASSIC.replace("1e-2", "0.01"),
+        CLASSIC.replace("lr: 1e-2", "lr: 1e-2\n  flip: false"),
+    ],
+    ids=range(8),
+)
+def test_a_file_as_people_save_it_is_the_same_course(content):
+    assert parse(content).course == COURSE
+    assert parse(content).digest == COURSE.digest()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("epochs:", "epoch:", "unknown field `epoch`"),
+        ("epochs: 5", "epochs: five", "`recipe.epochs`"),
+        ("epochs: 5", "epochs: 0", "`recipe.epochs`"),
+        ("epochs: 5", "epochs: true", "`recipe.epochs`"),
+        ("1e-2", ".nan", "`recipe.lr`"),
+        ("1e-2", "0,01", "`recipe.lr`"),
+        ("  epochs: 5", "\tepochs: 5", "line 11: .*spaces, not tabs"),
+        ("batch: 100", "batch: 100\n  batch: 50", "`batch` is given twice"),
+        ("[30, 40,", "[40, 30,", "`tiers` must rise"),
+        ("[0, 1, 2]", "[0, 1]", "`seeds` must be an odd number"),
+        ("name: cifar-10", "name: practice", "needs the key `train_size`"),
+        ("format: 1", "format: 2", "`format`"),
+        ("format: 1", "format: !!python/name:os.getcwd", "line 2"),
+        ("format: 1", "format: " + "[" * 5000, "nested too deeply"),
+        ("format: 1", "#" * 100_001, "over 100,000 bytes"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_mistake_is_named(old, new, cause):
+    with pytest.raises(BadInput, match=f"my.yaml.*{cause}"):
+        parse(CLASSIC.replace(old, new, 1))
+
+
+def test_another_encoding_is_named():
+    with pytest.raises(BadInput, match="Save it as UTF-8"):
+        parse(f"# 日本語\n{CLASSIC}".encode("shift_jis"))
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+@given(st.data(), VALUES)
+def test_any_value_under_any_key_is_a_course_or_a_message(data, value):
+    document = yaml.safe_load(CLASSIC)
+    section = data.draw(st.sampled_from([document, *map(document.get, ("data", "recipe", "budget"))]))
+    section[data.draw(st.sampled_from(list(section)))] = value
+    with suppress(BadInput):
+        assert len(parse(yaml.safe_dump(document)).digest) == 64
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "tier", "close"),
+    [(29.99, None, True), (30, 30, True), (31.5, 30, True), (31.51, 30, False), (99, 70, False)],
+)
+def test_tier_lines_and_close_calls(accuracy, tier, close):
+    assert (COURSE.tier_of(accuracy), COURSE.is_close_call(accuracy)) == (tier, close)
+
+
+@pytest.mark.parametrize(
+    ("name", "says"),
+    [
+        ("classic", "SGD with momentum 0.9"),
+        ("practice", "Generated images: 4,000 to train on"),
+        ("sprint", "80% and 90% test accuracy"),
+        ("featherweight", "A model may have 1,000 parameters"),
+        ("mnist", "Input is [batch, 1, 28, 28]"),
+    ],
+)
+def test_each_shipped_course_is_listed_and_explained(name, says):
+    assert f"\n{name} " in invoke("rules").stdout
+    assert says in " ".join(invoke("rules", name).stdout.split())
+
+
+def test_an_unknown_course_lists_the_known_ones():
+    done = invoke("rules", "clasic")
+    assert (done.exit_code, "classic, featherweight" in done.stderr) == (2, True)

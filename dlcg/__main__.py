@@ -1,3 +1,3 @@
 from dlcg.cli import main
 
-main()
+main(prog_name="dlcg")

@@ -55,7 +55,9 @@ def test_changed_bytes_give_a_survey_or_a_verdict(place, length, others):
 
 
 def places(value):
-    keys = range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
+    keys = (
+        range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
+    )
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 

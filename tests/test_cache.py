@@ -9,14 +9,16 @@ from play import LINEAR
 
 from dlcg.contest.result import Run
 from dlcg.contest.rules import load_rules
-from dlcg.judging.machine import Build
-from dlcg.judging.session import Session
 from dlcg.jobs import Survey
 from dlcg.judging import cache
 from dlcg.judging.cache import Cache
+from dlcg.judging.machine import Build
+from dlcg.judging.session import Session
 
 IMPORT = "from torch.nn import*\n"
-MODEL = IMPORT + "m=lambda:Sequential(Flatten(),Linear(3072,9),ELU(),Linear(9,9),ELU(),Linear(9,10))"
+MODEL = (
+    IMPORT + "m=lambda:Sequential(Flatten(),Linear(3072,9),ELU(),Linear(9,9),ELU(),Linear(9,10))"
+)
 RESPELLINGS = {
     "def": MODEL.replace("m=lambda:", "def m():return "),
     "alias": MODEL.replace("Linear", "L").replace("m=", "L=Linear;m="),

@@ -162,7 +162,9 @@ def write_mnist(root, source, arrays, monkeypatch):
     return folder
 
 
-def test_mnist_and_fashion_mnist_download_import_and_are_never_mixed_up(tmp_path, serve, monkeypatch):
+def test_mnist_and_fashion_mnist_download_import_and_are_never_mixed_up(
+    tmp_path, serve, monkeypatch
+):
     digits, clothes = made((1, 28, 28)), made((1, 28, 28), seed=1)
     folder = write_mnist(tmp_path, torchvision.datasets.MNIST, digits, monkeypatch)
     write_mnist(tmp_path, torchvision.datasets.FashionMNIST, clothes, monkeypatch)
@@ -225,7 +227,9 @@ def test_own_data_is_the_same_in_every_form_and_not_in_order_of_class(contest, c
 )
 def test_a_bad_npz_names_its_fault(contest, changed, cause):
     write_npz(contest.root / "rules", arrays := made((3, 9, 7)))
-    np.savez(contest.root / "rules/test.npz", **{"images": arrays[2], "labels": arrays[3]} | changed)
+    np.savez(
+        contest.root / "rules/test.npz", **{"images": arrays[2], "labels": arrays[3]} | changed
+    )
     with pytest.raises(BadInput, match=f"test.npz.*{cause}"):
         load_dataset(own_rules(contest, "train.npz", "test.npz"))
 

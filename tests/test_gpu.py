@@ -68,7 +68,8 @@ def test_the_judge_trains_on_the_card_in_its_sandbox_and_repeats_itself(contest)
     contest.enter(
         linear=LINEAR,
         block=LINEAR.replace("Flatten()", f"{BLOCK},Flatten()"),
-        lstm=LINEAR.partition("\n")[0] + "\nclass m(LSTM):\n def __init__(s):super().__init__(96,10)\n"
+        lstm=LINEAR.partition("\n")[0]
+        + "\nclass m(LSTM):\n def __init__(s):super().__init__(96,10)\n"
         " def forward(s,x):return super().forward(x.view(-1,32,96).transpose(0,1))[0][-1]",
     )
     first, second = contest.judge(), contest.judge("--fresh", "--device", "cuda", "submissions")

@@ -130,7 +130,10 @@ def test_a_course_may_allow_another_package(contest):
     contest.change_rules("seeds:", "imports: [torch, yaml]\nseeds:")
     contest.enter(allowed=f"import yaml\n{LINEAR}", not_allowed=f"import numpy\n{LINEAR}")
     lines = contest.judge(command="check")
-    assert (lines["allowed"]["verdict"], lines["not_allowed"]["verdict"]) == ("ok", "forbidden_import")
+    assert (lines["allowed"]["verdict"], lines["not_allowed"]["verdict"]) == (
+        "ok",
+        "forbidden_import",
+    )
 
 
 def test_better_models_score_higher_on_practice(contest):

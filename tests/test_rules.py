@@ -78,7 +78,9 @@ VALUES = st.recursive(
 @given(st.data(), VALUES)
 def test_any_value_under_any_key_is_a_course_or_a_message(data, value):
     document = yaml.safe_load(CLASSIC)
-    section = data.draw(st.sampled_from([document, *map(document.get, ("data", "recipe", "budget"))]))
+    section = data.draw(
+        st.sampled_from([document, *map(document.get, ("data", "recipe", "budget"))])
+    )
     section[data.draw(st.sampled_from(list(section)))] = value
     with suppress(BadInput):
         assert len(parse(yaml.safe_dump(document)).digest) == 64

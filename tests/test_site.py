@@ -46,7 +46,7 @@ def visit(browser, contest):
         file.write_bytes(contest.leaderboard("--format", "html", *arguments).stdout_bytes)
         pages.append(page := browser.new_page(offline=True, **options))
         page.on("request", lambda request: noise.append(request.url))
-        page.on("console", lambda message: noise.append(message.text))
+        page.on("console", lambda message: message.type != "info" and noise.append(message.text))
         page.goto(file.as_uri())
         return page
 

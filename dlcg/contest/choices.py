@@ -11,7 +11,7 @@ import re
 from dlcg.contest import limits
 from dlcg.errors import BadInput
 
-_MARK = re.compile(r"\{\{(?:\$(?P<name>\w+)(?:=|(?=\}\})))?(?P<options>.*?)\}\}(?!\})", re.DOTALL)
+_MARK = re.compile(r"\{\{(?:\$(?P<name>\w+)(?:=|(?=\}\})))?(?P<options>.*?)\}\}", re.DOTALL)
 _RANGE = re.compile(r"\s*(\d{1,9})\.\.(\d{1,9})\s*")
 
 

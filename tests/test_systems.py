@@ -1,0 +1,55 @@
+"""The sandbox's self-test, and systems that have none."""
+
+import sys
+
+import pytest
+from play import LINEAR
+
+from dlcg.sandbox import macos
+from dlcg.sandbox.policy import Policy, readable_paths, standard_library
+
+NO_LANDLOCK = "import sys;sys.modules['py_landlock']=None;"
+MAIN = "from dlcg.cli import main;main()"
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="imitates other systems on Linux")
+
+
+def test_doctor_tries_the_sandbox(contest):
+    done = contest.dlcg("doctor")
+    assert done.returncode == 0
+    assert "ok     an entry cannot open a socket" in done.stdout
+    assert "Device: cpu" in done.stdout
+    assert "cifar-10: not downloaded" in done.stdout
+
+
+def test_with_no_sandbox_only_trust_runs_an_entry_and_the_result_says_so(contest):
+    contest.python = [sys.executable, "-c", NO_LANDLOCK + MAIN]
+    marker = contest.root / "ran"
+    contest.enter(a=f"open({str(marker)!r},'w')\n{LINEAR}")
+    done = contest.run("judge", "submissions")
+    assert (done.returncode, "add --trust" in done.stderr, marker.exists()) == (3, True, False)
+    assert "Sandbox: none" in contest.dlcg("doctor").stdout
+    assert contest.judge("--trust", "submissions")["a"]["sandbox"] == "none"
+    assert marker.exists()
+    assert "no sandbox" in contest.run("leaderboard").stdout
+
+
+def test_workers_started_without_forking_give_the_same_score(contest):
+    contest.enter(a=LINEAR)
+    forked = contest.judge("--trust", "submissions")["a"]
+    spawn = "import dlcg.sandbox.sandbox as s;s.Forker=s.Spawner;"
+    contest.python = [sys.executable, "-c", spawn + MAIN]
+    assert contest.judge("--trust", "--fresh", "submissions")["a"]["runs"] == forked["runs"]
+
+
+def test_a_private_folder_inside_a_readable_one_is_cut_out():
+    private = standard_library()[0] / "email" / "mime"
+    readable = readable_paths(Policy(True, 0, private=(str(private),)), [])
+    assert not any(private.is_relative_to(path) for path in readable)
+    assert private.with_name("parser.py") in readable
+
+
+def test_the_macos_profile_denies_by_default_and_quotes_paths():
+    profile = macos.command_prefix(Policy(True, 0, files=('/data/a"b.npy',)))[-1]
+    assert "(deny default)" in profile
+    assert '(subpath "/data/a\\"b.npy")' in profile
+    assert "allow network" not in profile

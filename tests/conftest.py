@@ -1,13 +1,11 @@
 import os
-import subprocess
-import sys
 import threading
 from contextlib import ExitStack
 from http.server import ThreadingHTTPServer
 
 import hypothesis
 import pytest
-from play import ROOT, Contest
+from play import Contest
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -19,16 +17,6 @@ os.environ |= {"DLCG_MIRROR": "file:///no/such/mirror", "no_proxy": "127.0.0.1"}
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("DLCG_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
-
-
-@pytest.fixture(scope="session")
-def cifar_folder(tmp_path_factory):
-    unpack = ROOT.parent / "shared" / "cifar-10" / "unpack"
-    if not unpack.exists():
-        pytest.skip("needs the real CIFAR-10 beside the checkout")
-    folder = tmp_path_factory.mktemp("cifar")
-    subprocess.run([sys.executable, unpack, folder], check=True, capture_output=True)
-    return folder / "cifar-10-batches-bin"
 
 
 @pytest.fixture

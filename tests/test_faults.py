@@ -85,7 +85,8 @@ def busy_family(process):
 
 def test_nothing_outlives_a_killed_judge(contest):
     contest.enter(
-        a="import ctypes,signal\nsignal.signal(15,signal.SIG_IGN)\nctypes.CDLL(None).prctl(1,0)\nwhile 1:0"
+        a="import ctypes,signal\nsignal.signal(15,signal.SIG_IGN)\n"
+        "ctypes.CDLL(None).prctl(1,0)\nwhile 1:0"
     )
     with contest.started("judge", "submissions") as process:
         family = wait_until(lambda: busy_family(process))

@@ -24,6 +24,8 @@ _SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",
     # Large activations fit far fewer huge pages.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # A thread that spins for long starves its partner whenever another program takes a core.
+    "GOMP_SPINCOUNT": "1000",
     # cuBLAS repeats its results only with a fixed workspace.
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
     # Importing torch's compiler looks for a writable folder unless it is given one that exists.

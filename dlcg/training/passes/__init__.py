@@ -1,7 +1,7 @@
 """Speed-ups as rewrites of a model's graphs.
 
 Each is chosen by rule from operators and shapes, computes the same function in float32, and
-changes at most the order in which sums are rounded.
+changes at most the rounding, or which of equally likely dropout masks a seed gives.
 """
 
 import torch
@@ -10,11 +10,13 @@ from dlcg.blueprint.model import Model
 from dlcg.training.passes.activations import activate_in_place, pool_before_relu
 from dlcg.training.passes.batch_norm import widen_batch_norms
 from dlcg.training.passes.convolutions import speed_up_weight_gradients
+from dlcg.training.passes.dropout import draw_masks_quickly
 from dlcg.training.passes.host import keep_repeatable_on_gpu
 from dlcg.training.passes.layout import flatten_for_free, use_channels_last
 from dlcg.training.passes.linear import use_onednn_products
 from dlcg.training.passes.pooling import fix_adaptive_windows
 from dlcg.training.passes.purity import annotate, purify
+from dlcg.training.passes.winograd import use_winograd
 
 CPU_PASSES = (
     fix_adaptive_windows,
@@ -23,7 +25,9 @@ CPU_PASSES = (
     flatten_for_free,
     activate_in_place,
     speed_up_weight_gradients,
+    use_winograd,
     widen_batch_norms,
+    draw_masks_quickly,
     use_onednn_products,
 )
 

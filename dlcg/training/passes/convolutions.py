@@ -11,7 +11,7 @@ from torch.nn.functional import conv2d, pad
 from dlcg.blueprint.model import Model
 from dlcg.training.passes.layout import channels_last
 from dlcg.training.passes.linear import product
-from dlcg.training.passes.nodes import calls_named, pair
+from dlcg.training.passes.nodes import calls_named, has_wide_vectors, padding_of, pair
 
 Pair = tuple[int, int]
 WeightGradient = Callable[[Tensor, Tensor, Pair, Pair], tuple[Tensor, Tensor]]
@@ -28,23 +28,19 @@ def speed_up_weight_gradients(model: Model) -> None:
             continue
         batch, filters, height, width = node.shape
         _, channels, *kernel = weight.shape
-        stride, padding, groups = (
-            pair(arguments["stride"]),
-            arguments["padding"],
-            arguments["groups"],
-        )
-        if padding == "same" and not all(size % 2 for size in kernel):
+        stride, groups = pair(arguments["stride"]), arguments["groups"]
+        if arguments["padding"] == "same" and not all(size % 2 for size in kernel):
             continue
-        if isinstance(padding, str):
-            padding = [size // 2 if padding == "same" else 0 for size in kernel]
         patch_elements = batch * height * width * channels * kernel[0] * kernel[1]
-        if groups == 1 and channels <= _FEW_CHANNELS and patch_elements <= _MAX_PATCH_ELEMENTS:
+        # Cutting strided patches is slow, and is repaid only by wide vectors.
+        cheap = patch_elements <= _MAX_PATCH_ELEMENTS and (stride == (1, 1) or has_wide_vectors())
+        if groups == 1 and channels <= _FEW_CHANNELS and cheap:
             method = _from_patches
         elif groups == filters and channels == 1 and max(kernel) > 3 and stride == (1, 1):
             method = _as_convolution
         else:
             continue
-        node.function = partial(_convolve, (stride, pair(padding), groups, method))
+        node.function = partial(_convolve, (stride, padding_of(node), groups, method))
 
 
 def _convolve(settings: Any, input: Tensor, weight: Tensor, bias: Tensor | None, **_: Any) -> Any:

@@ -11,17 +11,21 @@ import torch
 from torch import Tensor
 
 from dlcg.blueprint.model import Model
-from dlcg.training.passes.nodes import calls_named
+from dlcg.training.passes.nodes import calls_named, has_wide_vectors
 
 # Below this many multiply-adds, calling oneDNN costs more than it saves.
 _WORTHWHILE = 2_000_000
+# Without wide vectors, it gains only on a weight with few rows and many columns.
+_FEW_ROWS, _MANY_COLUMNS = 32, 5_000
 
 
 def use_onednn_products(model: Model) -> None:
     for node in calls_named(model, "linear"):
         weight, bias = node.arguments["weight"], node.arguments["bias"]
         plain = len(weight.shape) == 2 and (bias is None or bias.shape == weight.shape[:1])
-        if plain and math.prod(node.shape) * weight.shape[1] >= _WORTHWHILE:
+        thin = plain and weight.shape[0] <= _FEW_ROWS and weight.shape[1] >= _MANY_COLUMNS
+        gains = thin or (plain and has_wide_vectors())
+        if gains and math.prod(node.shape) * weight.shape[1] >= _WORTHWHILE:
             node.function = lambda input, weight, bias: _Linear.apply(input, weight, bias)
 
 

@@ -127,7 +127,8 @@ def bench(entries: tuple[Path, ...], device: str, practice: bool, short: int | N
             flops = json.loads(runs["dlcg"].output)["flops"] * scale
             click.echo(
                 f"| {entry.stem}{'*' if short else ''} | {whole['dlcg']:.1f} | {whole[plain]:.1f} "
-                f"| {ratios[-1]:.1f}x | {whole['tensors']:.1f} | {whole['tensors'] / whole['dlcg']:.1f}x "
+                f"| {ratios[-1]:.1f}x | {whole['tensors']:.1f} "
+                f"| {whole['tensors'] / whole['dlcg']:.1f}x "
                 f"| {work['tensors'] / work['dlcg']:.1f}x "
                 f"| {runs['dlcg'].peak_bytes / 1e9:.1f} / {runs[plain].peak_bytes / 1e9:.1f} "
                 f"| {flops / whole['dlcg'] / rate:.0%} |"

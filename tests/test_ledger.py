@@ -192,3 +192,11 @@ def test_a_full_or_read_only_disk_is_named_and_the_earlier_result_stays(
     assert f"{file_of(contest, earlier)}: {os.strerror(code)}" in str(caught.value)
     assert list(contest.ledger.folder.iterdir()) == [file_of(contest, earlier)]
     assert contest.board().current == [earlier]
+
+
+def test_results_copied_out_of_a_contest_keep_their_names(contest, tmp_path, monkeypatch):
+    result = contest.add("a.py", 70, 35.0)
+    (contest.root / "results").rename(tmp_path / "copy")
+    monkeypatch.chdir(contest.root)
+    ledger = Ledger(tmp_path / "copy", "classic")
+    assert ledger.name_of(contest.root / "submissions/a.py") == result.entry

@@ -24,6 +24,6 @@ def rules(name: str | None, course: str | None) -> None:
 
 def _about(name: str) -> str:
     try:
-        return load_rules(name).course.description.strip()
+        return " ".join(load_rules(name).course.description.split())
     except BadInput as error:
         return str(error)

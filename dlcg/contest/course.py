@@ -26,7 +26,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
 
 class Data(Section, frozen=True):
-    name: PublicData | Literal["practice", "own"]
+    name: Literal[PublicData, "practice", "own"]
     mean: Mean | tuple[Mean, ...] = 0.5
     std: PositiveAmount | tuple[PositiveAmount, ...] = 0.5
     train_size: PracticeSize | None = None

@@ -33,6 +33,11 @@ class Ledger:
 
     def name_of(self, entry_file: Path) -> str:
         path = entry_file.parent.resolve() / entry_file.name
+        if path.is_relative_to(Path.cwd()):
+            # Results that were copied out of their contest keep their names, or would rank twice.
+            copied = path_as_text(path.relative_to(Path.cwd()))
+            if self.result_file(copied).exists() and not (self.root / copied).exists():
+                return copied
         return path_as_text(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def entry_file(self, name: str) -> Path | None:

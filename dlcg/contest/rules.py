@@ -1,10 +1,11 @@
 """Finding and reading rules files."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 import yaml
@@ -79,6 +80,10 @@ def parse_rules(content: bytes, path: Path) -> Rules:
         raise BadInput(f"{path} is over {limits.RULES_BYTES:,} bytes, the limit for a rules file.")
     try:
         document = yaml.load(content, _RulesLoader)
+        if not isinstance(document, dict):
+            raise BadInput(
+                f"{path} holds no `key: value` lines. Start from a copy of classic.yaml."
+            )
         # Not strict, because PyYAML reads `1e-2` as a string.
         return Rules(path, msgspec.convert(document, Course, strict=False))
     except yaml.MarkedYAMLError as error:
@@ -90,7 +95,19 @@ def parse_rules(content: bytes, path: Path) -> Rules:
     except RecursionError as error:
         raise BadInput(f"{path} is nested too deeply to be a rules file.") from error
     except (msgspec.ValidationError, ValueError) as error:
-        raise BadInput(f"{path}: {str(error).replace('`$.', '`')}.") from error
+        reason = str(error).replace("`$.", "`")
+        raise BadInput(f"{path}: {reason}.{_choices(reason)}") from error
+
+
+def _choices(reason: str) -> str:
+    """msgspec says that a word is wrong, but not which words are right."""
+    place = re.fullmatch(r"Invalid enum value .* - at `([\w.]+)`", reason, re.DOTALL)
+    if not place:
+        return ""
+    kind: Any = Course
+    for key in place[1].split("."):
+        kind = get_type_hints(kind)[key]
+    return f" Use one of: {', '.join(map(str, get_args(kind)))}."
 
 
 class _RulesLoader(yaml.SafeLoader):

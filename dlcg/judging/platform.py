@@ -10,8 +10,8 @@ from dlcg.jobs import Survey
 
 # Round figures from tuned runs on the benchmark's hardware. An estimate is good to about 2x.
 _CORE_FLOPS_PER_VECTOR_BIT = 0.28e9
-_CORE_ELEMENTS = 2.5e9
-_CPU_OPERATION_SECONDS = 5e-5
+_CORE_ELEMENTS = 0.8e9
+_CPU_OPERATION_SECONDS = 2e-4
 _GPU_FLOPS = 1.5e13
 _GPU_ELEMENTS = 1e11
 _GPU_OPERATION_SECONDS = 1.5e-5

@@ -32,7 +32,7 @@ def explain(rules: Rules) -> list[str]:
         "Score": _score(course),
         "Limits": _limits(course),
     }
-    heading = ": ".join(filter(None, (rules.title, course.description.strip())))
+    heading = ": ".join(filter(None, (rules.title, " ".join(course.description.split()))))
     lines = textwrap.wrap(for_terminal(heading), 80)
     for label, text in sections.items():
         lines += [

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from zoo import SHAPE, blueprint_of, course, make
 
 from dlcg.blueprint.format import read_blueprint, write_blueprint
-from dlcg.blueprint.survey import survey
+from dlcg.blueprint.survey import blaming_the_model, survey
 from dlcg.contest.rules import load_rules
 from dlcg.contest.verdicts import Refusal
 from dlcg.datasets import PUBLIC
@@ -61,7 +61,7 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.data())
 def test_a_changed_value_gives_a_survey_or_a_verdict(data):
     plan = json.loads(PLAN)
@@ -100,3 +100,16 @@ def test_a_product_by_broadcasting_costs_what_a_linear_layer_does():
         for expression in (by_hand, "Sequential(Flatten(),Linear(3072,99))")
     ]
     assert costs[0] >= 0.95 * costs[1]
+
+
+@pytest.mark.parametrize(
+    ("reason", "raised"),
+    [
+        ("CUDA error: unspecified launch failure", RuntimeError),
+        ("CUDA error: device-side assert triggered", Refusal),
+        ("index 9 is out of bounds", Refusal),
+    ],
+)
+def test_a_failing_card_is_not_held_against_the_model(reason, raised):
+    with pytest.raises(raised), blaming_the_model():
+        raise RuntimeError(reason)

@@ -1,5 +1,6 @@
 """Checking a blueprint against the course and counting its cost, where no entry code runs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from dlcg.contest.verdicts import Refusal, Verdict
 from dlcg.jobs import Survey
 
 _OPTIMISER_FLOPS = 4
+_ABOUT_THE_CARD = re.compile(r"^(CUDA( driver)? error|cuDNN error|cuFFT error)")
 # Parameters, gradients and two optimiser states; activations, their gradients and scratch.
 _COPIES_OF_STATE, _COPIES_OF_ACTIVATIONS = 5, 3
 
@@ -143,6 +145,9 @@ def blaming_the_model() -> Iterator[None]:
         if is_out_of_memory(error):
             raise Refusal.out_of_memory() from error
         reason = str(error).partition("\n")[0]
+        # A failing card is the judge's fault. An assert on it is the model's bad index.
+        if _ABOUT_THE_CARD.search(reason) and "device-side assert" not in reason:
+            raise
         raise Refusal(Verdict.CRASHED, f"torch could not run the model: {reason}") from error
 
 

@@ -32,9 +32,11 @@ _CALLS = """
 _THREAD_CALLS = "membarrier rseq set_robust_list"
 # A trainer on a GPU runs no entry code; the driver needs these.
 _GPU_CALLS = """
-    bind connect epoll_create1 epoll_ctl epoll_wait eventfd2 fcntl fstatfs ftruncate get_mempolicy
-    getsockopt ioctl listen mbind memfd_create pipe2 recvmsg sched_get_priority_max
-    sched_get_priority_min sendmsg set_mempolicy setsockopt shutdown socketpair statfs
+    accept accept4 bind capget connect epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 fcntl
+    fstatfs ftruncate get_mempolicy getpriority getresgid getresuid getsockname getsockopt ioctl
+    listen mbind memfd_create mincore mlock msync munlock pipe pipe2 prctl pselect6 pwrite64
+    recvfrom recvmsg sched_get_priority_max sched_get_priority_min sched_getparam sched_getscheduler
+    select sendmsg sendto set_mempolicy setsockopt shutdown socketpair statfs
 """
 
 

@@ -74,7 +74,8 @@ class Sandbox:
         on_progress: Callable[[jobs.Progress], None] | None = None,
     ) -> tuple[Answer, bytes]:
         runs_entry = isinstance(job, jobs.BuildJob)
-        with self._worker(self._policy(job, memory_bytes), seconds, runs_entry) as process:
+        policy = self._policy(job, memory_bytes)
+        with self._worker(policy, seconds, runs_entry) as process:
             wire.send(process.writer, job, payload)
             while True:
                 reply, payload = wire.receive(process.reader, jobs.Reply)
@@ -85,7 +86,8 @@ class Sandbox:
                 elif isinstance(reply, jobs.Refused) and reply.verdict is not Verdict.OK:
                     raise Refusal(reply.verdict, reply.message, reply.line, reply.column)
                 elif isinstance(reply, jobs.Fault) and not runs_entry:
-                    raise JudgeFault(f"A worker failed:\n{reply.message}")
+                    remedy = "If the GPU is at fault, use --device cpu." if policy.gpu else ""
+                    raise JudgeFault(f"A worker failed:\n{reply.message}{remedy}")
                 else:
                     # An entry can send anything, so it must not be able to blame the judge.
                     raise wire.Garbled

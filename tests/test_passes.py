@@ -61,7 +61,7 @@ def test_each_pass_alone(rewrite, monkeypatch):
         make(
             "net(Conv2d(3,35,3),BatchNorm2d(35),ReLU(),MaxPool2d(2),"
             "Conv2d(35,35,5,groups=35,padding=2),ReLU(),AdaptiveAvgPool2d(15),Conv2d(35,150,2),"
-            "Conv2d(150,150,3,padding=1),Dropout(1e-12))"
+            "Conv2d(150,150,3,padding=1),GELU(),Dropout(1e-12))"
         )
     )
     model = Model(blueprint)

@@ -7,7 +7,11 @@ changes at most the rounding, or which of equally likely dropout masks a seed gi
 import torch
 
 from dlcg.blueprint.model import Model
-from dlcg.training.passes.activations import activate_in_place, pool_before_relu
+from dlcg.training.passes.activations import (
+    activate_in_place,
+    pool_before_relu,
+    send_gelu_to_onednn,
+)
 from dlcg.training.passes.batch_norm import widen_batch_norms
 from dlcg.training.passes.convolutions import speed_up_weight_gradients
 from dlcg.training.passes.dropout import draw_masks_quickly
@@ -24,6 +28,7 @@ CPU_PASSES = (
     use_channels_last,
     flatten_for_free,
     activate_in_place,
+    send_gelu_to_onednn,
     speed_up_weight_gradients,
     use_winograd,
     widen_batch_norms,

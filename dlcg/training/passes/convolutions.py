@@ -18,6 +18,7 @@ WeightGradient = Callable[[Tensor, Tensor, Pair, Pair], tuple[Tensor, Tensor]]
 """From padded images, the output's gradient, kernel and stride, to the weight's and the bias's."""
 
 _FEW_CHANNELS = 4
+_STRIP = 3
 _MAX_PATCH_ELEMENTS = 2**25
 
 
@@ -32,12 +33,13 @@ def speed_up_weight_gradients(model: Model) -> None:
         if arguments["padding"] == "same" and not all(size % 2 for size in kernel):
             continue
         patch_elements = batch * height * width * channels * kernel[0] * kernel[1]
-        # Cutting strided patches is slow, and is repaid only by wide vectors.
-        cheap = patch_elements <= _MAX_PATCH_ELEMENTS and (stride == (1, 1) or has_wide_vectors())
+        # With narrow vectors, patches repay only small dense kernels with over a vector of filters.
+        suits = has_wide_vectors() or (stride == (1, 1) and max(kernel) <= 5 and filters > 8)
+        cheap = patch_elements <= _MAX_PATCH_ELEMENTS and suits
         if groups == 1 and channels <= _FEW_CHANNELS and cheap:
             method = _from_patches
-        elif groups == filters and channels == 1 and max(kernel) > 3 and stride == (1, 1):
-            method = _as_convolution
+        elif groups == filters and channels == 1 and kernel[1] > _STRIP and stride == (1, 1):
+            method = _in_strips
         else:
             continue
         node.function = partial(_convolve, (stride, padding_of(node), groups, method))
@@ -93,12 +95,20 @@ def _from_patches(
     return sums[:-1].T.unflatten(1, windows.shape[:3]), sums[-1]
 
 
-def _as_convolution(
+def _in_strips(
     images: Tensor, gradient: Tensor, kernel: Pair, stride: Pair
 ) -> tuple[Tensor, Tensor]:
-    """A depthwise gradient is itself a depthwise convolution, with the gradient as its kernel."""
-    batch, channels = gradient.shape[:2]
-    planes = images.permute(2, 3, 0, 1).flatten(2).permute(2, 0, 1)[None]
-    kernels = gradient.reshape(batch * channels, 1, *gradient.shape[2:])
-    sums = conv2d(planes, kernels, groups=batch * channels)
-    return sums.reshape(batch, channels, 1, *kernel).sum(0), gradient.sum((0, 2, 3))
+    """A depthwise gradient, in strips of the kernel that are narrow enough for oneDNN."""
+    _, channels, _, width = gradient.shape
+    geometry = (stride, (0, 0), (1, 1), False, (0, 0), channels)
+
+    def strip(start: int) -> Any:
+        columns = min(_STRIP, kernel[1] - start)
+        seen = channels_last(images[..., start : start + width + columns - 1])
+        weight = images.new_empty(channels, 1, kernel[0], columns)
+        return torch.ops.aten.convolution_backward(
+            gradient, seen, weight, None, *geometry, (False, True, False)
+        )[1]
+
+    strips = [strip(start) for start in range(0, kernel[1], _STRIP)]
+    return torch.cat(strips, 3), gradient.sum((0, 2, 3))

@@ -12,7 +12,7 @@ from made_results import Contest
 
 from dlcg.contest.entry import author_of
 from dlcg.contest.ledger import Ledger, read_result
-from dlcg.contest.rules import locate
+from dlcg.contest.rules import load_rules, locate
 from dlcg.errors import JudgeFault
 
 STORED = sorted((Path(__file__).parent / "stored").glob("*.json"))
@@ -33,6 +33,12 @@ def file_of(contest, result):
 def test_a_stored_result_still_reads_with_every_field(path):
     stored = msgspec.json.decode(path.read_bytes())
     assert stored.items() <= msgspec.json.decode(msgspec.json.encode(read_result(path))).items()
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_stored_rules_keep_the_digest_that_their_results_name(path):
+    rules = load_rules(str(path.with_name("format-1.yaml")))
+    assert read_result(path).rules_digest == rules.digest
 
 
 def test_a_result_holds_in_a_clone_with_other_line_ends(contest, tmp_path):

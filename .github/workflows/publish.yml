@@ -21,7 +21,7 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       # This also warms the caches, which pull requests can only read.
-      - uses: ./.github/actions/setup
+      - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
       - id: plan
         name: Split the backlog
         run: |
@@ -41,7 +41,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./.github/actions/setup
+      - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
       - name: Judge this share
         # Short of the job's six hours, so that finished results are still uploaded.
         timeout-minutes: 340
@@ -72,7 +72,7 @@ jobs:
           ref: ${{ github.ref }}
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./.github/actions/setup
+      - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
         with:
           data: "false"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1

@@ -18,7 +18,7 @@ jobs:
           persist-credentials: false
       - name: Switch to the base branch's judge
         run: git switch --detach HEAD^1
-      - uses: ./.github/actions/setup
+      - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
       - name: Judge the changed entries
         env:
           AUTHOR: ${{ github.event.pull_request.user.login }}

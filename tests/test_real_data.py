@@ -11,8 +11,13 @@ pytestmark = pytest.mark.skipif(not CIFAR, reason="needs CIFAR-10: set DLCG_TEST
 
 
 def test_the_published_entries_score_as_they_do_in_plain_pytorch(contest):
-    # Each is the median of three seeds.
-    reference = {"linear": (30, 36.7), "mlp32": (40, 47.3), "mlp99": (40, 48.3), "conv9": (50, 54)}
+    # Each is the middle of three seeds' range.
+    reference = {
+        "linear": (30, 36.0),
+        "mlp32": (40, 47.1),
+        "mlp99": (40, 48.6),
+        "conv9": (50, 53.2),
+    }
     assert contest.dlcg("data", "cifar-10", "--from", CIFAR).returncode == 0
     done = contest.dlcg("judge", "--json", *(ROOT / f"submissions/{name}.py" for name in reference))
     lines = {line["entry"]: line for line in map(json.loads, done.stdout.splitlines())}

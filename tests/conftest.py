@@ -9,6 +9,8 @@ from play import Contest
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# Tests run side by side, where spinning threads would starve each other.
+os.environ["GOMP_SPINCOUNT"] = "1000"
 # No test may reach for the real mirrors, or send a loopback request through a proxy.
 os.environ |= {"DLCG_MIRROR": "file:///no/such/mirror", "no_proxy": "127.0.0.1"}
 

@@ -14,6 +14,7 @@ def complete_course(ctx: click.Context, param: click.Parameter, typed: str) -> l
 paths_argument = click.argument(
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
 )
+folder_argument = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 rules_option = click.option(
     "--rules",
     "course",

@@ -9,7 +9,7 @@ from dlcg.report.text import for_terminal
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@options.folder_argument
 @options.rules_option
 def init(folder: Path, course: str) -> None:
     """Make a contest repository in FOLDER, overwriting nothing."""

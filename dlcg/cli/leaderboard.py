@@ -8,6 +8,7 @@ from dlcg.contest.course import UNITS, Unit
 from dlcg.contest.ledger import Ledger
 from dlcg.contest.rules import load_rules
 from dlcg.contest.standings import load_board
+from dlcg.datasets import own_data_digest
 from dlcg.report import board as formats
 from dlcg.report.text import for_terminal
 
@@ -28,8 +29,6 @@ from dlcg.report.text import for_terminal
 )
 def leaderboard(course: str, results: Path, form: str, by: Unit | None) -> None:
     """Rank the recorded results in every tier."""
-    from dlcg.datasets import own_data_digest
-
     rules = load_rules(course)
     board = load_board(rules, Ledger(results, rules.name), own_data_digest(rules))
     warnings = board.problems + (formats.left_out(board) if form in ("json", "csv") else [])

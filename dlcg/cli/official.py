@@ -12,8 +12,6 @@ from dlcg.hosting import official as steps
 from dlcg.judging.judge import judge as judge_entry
 from dlcg.judging.session import Session
 
-folder_argument = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-
 
 @click.group()
 def official() -> None:
@@ -28,7 +26,7 @@ def plan(course: str) -> None:
 
 
 @official.command()
-@folder_argument
+@options.folder_argument
 @options.rules_option
 @options.device_option
 @options.cluster_option
@@ -49,7 +47,7 @@ def judge(folder: Path, course: str, device: str, cluster: str | None, shard: st
 
 
 @official.command()
-@folder_argument
+@options.folder_argument
 @options.rules_option
 def commit(folder: Path, course: str) -> None:
     """Commit the results in FOLDER, and drop any that CI did not commit."""

@@ -67,7 +67,7 @@ def sweep(
         for outcome in sweeping.sweep(session, list(entries.values()), tier):
             with display.paused():
                 click.echo(_as_json(outcome) if as_json else _as_line(outcome, marked.source))
-            winners += [outcome] if sweeping.reaches(outcome, tier) else []
+            winners += [outcome] if outcome.result.reaches(tier) else []
     if not winners:
         click.echo(f"No variant reaches tier {tier:g}.", err=True)
         sys.exit(1)

@@ -57,5 +57,8 @@ class Result(Struct, frozen=True, kw_only=True):
     def ok(self) -> bool:
         return self.verdict is Verdict.OK
 
+    def reaches(self, tier: float) -> bool:
+        return self.ok and (self.accuracy or 0) >= tier
+
     def length(self, unit: Unit) -> int:
         return self.chars if unit == "chars" else self.bytes

@@ -27,7 +27,7 @@ class Board:
     problems: list[str] = field(default_factory=list)
 
     def reaching(self, tier: float) -> list[Result]:
-        return [result for result in self.current if result.ok and (result.accuracy or 0) >= tier]
+        return [result for result in self.current if result.reaches(tier)]
 
     def places(self, tier: float, unit: Unit) -> list[Place]:
         """Shortest first. Equal lengths share a rank and are listed by accuracy."""
@@ -90,7 +90,7 @@ class Board:
         return [
             tier
             for tier in self.rules.course.tiers
-            if (result.accuracy or 0) >= tier and length < (self.record(tier) or length + 1)
+            if result.reaches(tier) and length < (self.record(tier) or length + 1)
         ]
 
     def with_results(self, results: Iterable[Result]) -> "Board":

@@ -73,7 +73,6 @@ def _require(path: Path) -> None:
 
 
 def _read_both(train: Path, test: Path) -> Arrays:
-    _require(train)
     (train_images, train_labels), (images, labels) = _read(train, train), _read(test, train)
     if images.shape[1] == 1 and train_images.shape[1] == 3:
         images = images.repeat(3, axis=1)

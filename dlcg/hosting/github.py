@@ -12,7 +12,7 @@ from dlcg.errors import BadInput, JudgeFault
 from dlcg.report.text import for_terminal
 
 _MARKER = "<!-- dlcg scores -->"
-_BOT = "github-actions[bot]"
+BOT = "github-actions[bot]"
 _TIMEOUT_SECONDS = 30
 
 
@@ -54,7 +54,7 @@ class GitHub:
         comments = f"{self._repository}/issues/{number}/comments"
         body = {"body": f"{_MARKER}\n{markdown}"}
         for comment in self._pages(f"{comments}?per_page=100"):
-            if (comment["user"] or {}).get("login") == _BOT and comment["body"].startswith(_MARKER):
+            if (comment["user"] or {}).get("login") == BOT and comment["body"].startswith(_MARKER):
                 self._request("PATCH", f"{self._repository}/issues/comments/{comment['id']}", body)
                 return
         self._request("POST", comments, body)

@@ -17,9 +17,10 @@ from dlcg.errors import BadInput
 from dlcg.files import write_whole
 from dlcg.hosting.changes import working_in
 from dlcg.hosting.git import git, git_line
+from dlcg.hosting.github import BOT
 
 RESULTS = Path("results")
-_NAME, _EMAIL = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
+_EMAIL = f"41898282+{BOT}@users.noreply.github.com"
 _ENTRIES_A_SHARD = 4
 _MAX_SHARDS = 20
 
@@ -72,7 +73,7 @@ def commit(rules: Rules, judged: Path) -> int:
         who = {
             f"GIT_{role}_{field}": value
             for role in ("AUTHOR", "COMMITTER")
-            for field, value in (("NAME", _NAME), ("EMAIL", _EMAIL))
+            for field, value in (("NAME", BOT), ("EMAIL", _EMAIL))
         }
         git("commit", "--quiet", "--allow-empty", "--message", _subject(rules), **who)
     return len(new)

@@ -2,10 +2,10 @@
 
 import hashlib
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
+from dlcg.files import PACKAGE
 from dlcg.jobs import Survey
 
 # Round figures from tuned runs on the benchmark's hardware. An estimate is good to about 2x.
@@ -49,7 +49,6 @@ class Platform(Struct, frozen=True):
 @cache
 def code_digest() -> str:
     """Of the code between a blueprint and its score, which may change between releases."""
-    package = Path(__file__).parents[1]
     folders = ("blueprint", "training", "judging")
-    files = sorted(file for folder in folders for file in (package / folder).rglob("*.py"))
+    files = sorted(file for folder in folders for file in (PACKAGE / folder).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

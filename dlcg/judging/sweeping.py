@@ -19,11 +19,7 @@ def sweep(session: Session, variants: list[Entry], tier: float) -> Iterator[Outc
         for outcome in session.each(
             lambda session, entry: judge(session, entry, aim=tier), equally_long
         ):
-            reached |= reaches(outcome, tier)
+            reached |= outcome.result.reaches(tier)
             yield outcome
         if reached:
             return
-
-
-def reaches(outcome: Outcome, tier: float) -> bool:
-    return (outcome.result.accuracy or 0) >= tier

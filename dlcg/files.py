@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 from dlcg.errors import JudgeFault
 
@@ -22,6 +22,11 @@ def shipped(folder: str) -> Path:
 def home() -> Path:
     """The folder of the data sets and the cache."""
     return Path(os.environ.get("DLCG_HOME") or user_cache_path("dlcg")).expanduser().resolve()
+
+
+def data_home() -> Path:
+    """The folder of what cannot be made again, and so must outlive the clearing of a cache."""
+    return home() if os.environ.get("DLCG_HOME") else user_data_path("dlcg").resolve()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Keeping users' text as text, wherever it is shown."""
+"""Putting things into words, and keeping users' text as text wherever it is shown."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -24,19 +24,29 @@ def table(
     """Aligned lines, the header first. The columns numbered in `right` are right-aligned."""
     columns = []
     for number, column in enumerate(zip(header, *rows, strict=True)):
-        cells = [(cell, _width(cell)) for cell in map(for_terminal, column)]
-        widest = min(max(width for _, width in cells), _WIDEST_PADDING)
+        cells = [(cell, width(cell)) for cell in map(for_terminal, column)]
+        widest = min(max(wide for _, wide in cells), _WIDEST_PADDING)
         align = str.rjust if number in right else str.ljust
-        columns.append([align(cell, widest - width + len(cell)) for cell, width in cells])
+        columns.append([align(cell, widest - wide + len(cell)) for cell, wide in cells])
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s" if seconds >= 1 else f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,g} {noun}{'' if number == 1 else 's'}"
 
 
 def for_markdown(text: str) -> str:

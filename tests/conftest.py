@@ -1,4 +1,7 @@
+import atexit
 import os
+import shutil
+import tempfile
 import threading
 from contextlib import ExitStack
 from http.server import ThreadingHTTPServer
@@ -13,6 +16,9 @@ hypothesis.settings.load_profile("seeded")
 os.environ["GOMP_SPINCOUNT"] = "1000"
 # No test may reach for the real mirrors, or send a loopback request through a proxy.
 os.environ |= {"DLCG_MIRROR": "file:///no/such/mirror", "no_proxy": "127.0.0.1"}
+# Nor may one write to the history of whoever runs it.
+os.environ["DLCG_HOME"] = tempfile.mkdtemp()
+atexit.register(shutil.rmtree, os.environ["DLCG_HOME"])
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ class Run:
         before = torch.get_num_threads()
         torch.set_num_threads(threads)
         self.engine = choose_engine(job, self.model, self.data)
-        self.losses = train(self.engine, shape.train_size, rules.recipe, SEED, lambda _: None)
+        self.losses = train(self.engine, shape.train_size, rules.recipe, SEED, lambda *_: None, {})
         self.scores = (
             self.engine.scores(torch.arange(batch, device=self.engine.device)).cpu().clone()
         )

@@ -8,15 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import psutil
 from click.testing import CliRunner
 
 from dlcg.cli import main
 from dlcg.contest import contest
+from dlcg.sandbox.sandbox import Sandbox
 
 ROOT = Path(__file__).parents[1]
 LINEAR = "from torch.nn import*\nm=lambda:Sequential(Flatten(),LazyLinear(10))"
@@ -39,6 +41,14 @@ def compiled_kernels():
     return folder
 
 
+@cache
+def shared_sandbox(packages, trust):
+    sandbox = Sandbox(packages, [Path(tempfile.gettempdir())], trust)
+    atexit.register(sandbox.close)
+    sandbox.close = lambda: None
+    return sandbox
+
+
 class Contest:
     """A folder with a quick course called `tiny`, and a DLCG_HOME of its own."""
 
@@ -47,6 +57,7 @@ class Contest:
         self.home = folder / "home"
         self.environment = {**os.environ, "DLCG_HOME": str(self.home), "CUDA_VISIBLE_DEVICES": ""}
         self.python = [sys.executable, "-P", "-m", "dlcg"]
+        self._as_made = (dict(self.environment), list(self.python))
         (self.root / "submissions").mkdir(parents=True)
         self.write("rules/tiny.yaml", rules)
         self.home.mkdir()
@@ -97,13 +108,36 @@ class Contest:
                 if process.poll() is None:
                     process.kill()
 
-    def dlcg(self, *arguments):
+    def use_own_processes(self):
+        self._as_made = None
+
+    @contextmanager
+    def in_this_process(self):
+        """With one fork server for all tests, which saves each command an import of torch."""
+        with (
+            chdir(self.root),
+            mock.patch.dict(os.environ, self.environment, clear=True),
+            mock.patch(
+                "dlcg.judging.machine.Sandbox",
+                lambda packages, private, trust: shared_sandbox(tuple(packages), trust),
+            ),
+        ):
+            yield
+
+    def dlcg(self, *arguments, input=None):
+        """A test that changes the environment or the interpreter gets a process of its own."""
+        if (self.environment, self.python) == self._as_made:
+            with self.in_this_process():
+                done = CliRunner().invoke(main, list(map(str, arguments)), input)
+            ended = subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
+            ended.stdout_bytes = done.stdout_bytes
+            return ended
         with self.popen(*arguments) as process:
             output, errors = process.communicate(timeout=500)
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
-    def run(self, command, *arguments):
-        return self.dlcg(command, "--rules", "tiny", *arguments)
+    def run(self, command, *arguments, **options):
+        return self.dlcg(command, "--rules", "tiny", *arguments, **options)
 
     def judge(self, *arguments, command="judge"):
         """Each entry's JSON line, by the stem of its file."""
@@ -112,6 +146,11 @@ class Contest:
         lines = [json.loads(line) for line in done.stdout.splitlines()]
         assert done.returncode == any(line["verdict"] != "ok" for line in lines)
         return {Path(line["entry"]).stem: line for line in lines}
+
+    def history(self, *arguments):
+        done = self.dlcg("history", "--json", *arguments)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
 
     def board(self, *arguments):
         done = self.run("leaderboard", "--format", "json", *arguments)

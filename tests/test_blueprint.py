@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from play import load_course
-from zoo import SHAPE, blueprint_of, make, rules_with
+from zoo import SHAPE, blueprint_of, make, rules_with, survey
 
 from dlcg.blueprint.format import read_blueprint, write_blueprint
 from dlcg.contest.verdicts import Refusal
 from dlcg.datasets import PUBLIC
 from dlcg.worker.blame import blaming_the_model
-from dlcg.worker.survey import survey
 
 HONEST = write_blueprint(blueprint_of(make("net(Conv2d(3,4,3,4),BatchNorm2d(4),ReLU())"))[0])
 PLAN, _, TENSORS = HONEST.partition(b"\n")

@@ -9,12 +9,13 @@ import pytest
 from play import LINEAR
 
 from dlcg.contest.contest import Contest
+from dlcg.contest.costs import Survey
 from dlcg.contest.result import Run
 from dlcg.judging import cache
 from dlcg.judging.cache import Cache
 from dlcg.judging.machine import Build
+from dlcg.judging.runs import Finished, Marks
 from dlcg.judging.session import Session
-from dlcg.protocol.jobs import Survey
 
 IMPORT = "from torch.nn import*\n"
 MODEL = (
@@ -37,7 +38,7 @@ CHANGES = {
     "seed": MODEL.replace("m=", "import torch;torch.manual_seed(5);m="),
     "dropout": MODEL.replace("ELU()", "ELU(),Dropout()", 1),
 }
-KEPT = Survey(1, 2, 3, 4, 5), Run(0, 50.0, (1.0,), "digest", 1)
+KEPT = Finished(Survey(1, 2, 3, 4, 5), Run(0, 50.0, (1.0,), "digest", 1), Marks(50.0))
 
 
 def test_respellings_hit_and_changes_miss(contest):
@@ -76,7 +77,7 @@ def test_the_key_covers_the_seed_the_data_and_unless_exact_the_fingerprint(conte
 
 @pytest.mark.parametrize("spoil", [lambda _: b"", lambda kept: kept.replace(b"50.0", b"99.0")])
 def test_a_damaged_file_is_a_miss(home, spoil):
-    Cache().put("key", *KEPT)
+    Cache().put("key", KEPT)
     assert Cache().get("key") == KEPT
     (home / "runs/other").write_bytes((home / "runs/key").read_bytes())
     (home / "runs/key").write_bytes(spoil((home / "runs/key").read_bytes()))
@@ -86,8 +87,8 @@ def test_a_damaged_file_is_a_miss(home, spoil):
 def test_the_least_recently_used_runs_go_first(home, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 3 * 4096)
     for age, key in enumerate("abc"):
-        Cache().put(key, *KEPT)
+        Cache().put(key, KEPT)
         os.utime(home / "runs" / key, (age, age))
     Cache().get("a")
-    Cache().put("d", *KEPT)
+    Cache().put("d", KEPT)
     assert sorted(file.name for file in (home / "runs").iterdir()) == ["a", "c", "d"]

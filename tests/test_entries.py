@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from play import LINEAR, ROOT
 
-from dlcg.contest.entry import decode_entry, find_entries, read_entry
+from dlcg.contest.entry import decode_entry, entry_from_text, find_entries, read_entry
 
 
 def decode(content):
@@ -44,7 +44,8 @@ def test_any_bytes_give_a_text_or_a_cause(content, coding):
 def test_a_coding_line_is_honoured_and_counted():
     text = "# coding: shift_jis\r\nm=0#日本語"
     entry = decode(text.encode("shift_jis"))
-    assert (entry.length("chars"), entry.length("bytes")) == (27, 33)
+    assert (entry.length("chars"), entry.length("bytes")) == (27, 30)
+    assert entry_from_text(Path(), text).content == entry.content
 
 
 def test_trailing_spaces_and_combining_marks_count():

@@ -102,6 +102,7 @@ def test_verify_demands_the_last_digit_of_an_exact_result(contest):
 
 
 def test_the_kernels_are_compiled_once_and_again_if_damaged(contest):
+    contest.use_own_processes()
     (contest.home / "kernels").unlink()
     contest.enter(a=LINEAR)
 

@@ -35,7 +35,7 @@ for number in range(100):
     if not (writer := os.fork()):
         while True:
             ledger.record(earlier)
-            Cache().put(key, *kept)
+            Cache().put(key, kept)
             ledger.record(replace(earlier, entry=f"submissions/{number}.py"))
             store.replace(data.train_images.parent, arrays)
     time.sleep(moments.uniform(0, 0.04))

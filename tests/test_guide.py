@@ -17,11 +17,11 @@ def test_the_entries(contest):
     assert {line["verdict"] for line in lines.values()} == {"ok"}
     for name in ("lazy", "method", "packed"):
         assert lines[name]["runs"] == lines["first"]["runs"]
-    assert (lines["lazy"]["chars"], lines["method"]["chars"]) == (67, 64)
+    assert (lines["lazy"]["chars"], lines["method"]["chars"]) == (67, 63)
     assert lines["packed"]["chars"] < 64 < lines["packed"]["bytes"]
     assert lines["shared"]["parameters"] < 1000
 
 
 def test_the_sweep(contest):
     assert contest.run("sweep", contest.write("net.py", TEMPLATE), "--tier", 1).returncode == 0
-    assert len((contest.root / "net-1.py").read_text().strip()) == 64
+    assert len((contest.root / "net-1.py").read_text().strip()) == 63

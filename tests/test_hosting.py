@@ -55,7 +55,7 @@ class Repository(Contest):
         merge = self.git("rev-parse", "HEAD")
         self.git("switch", "--detach", "HEAD^1")
         report = self.root.with_name("report.json")
-        self.environment["GITHUB_ACTIONS"] = "true"
+        self.environment["GITHUB_ACTIONS"] = self._as_made[0]["GITHUB_ACTIONS"] = "true"
         arguments = ["--changed-since", "HEAD", "--head", merge, "--author", "Player"]
         done = self.run("judge", *arguments, "--report", report)
         assert report.exists(), done.stderr
@@ -185,5 +185,5 @@ def test_verify_finds_each_false_claim(contest):
     assert "honest.py: holds" in done.stdout
     assert "length.py: DOES NOT HOLD: chars is recorded as 9 but is 67" in done.stdout
     assert "tier.py: DOES NOT HOLD: tier is recorded as 99 but is 1" in done.stdout
-    assert "source_digest is recorded as" in done.stdout
+    assert "source.py: DOES NOT HOLD: the recorded source is not the entry's" in done.stdout
     assert "1 of 4 results hold" in done.stdout

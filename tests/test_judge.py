@@ -67,7 +67,7 @@ def test_check_needs_no_data_and_records_nothing(contest):
     assert done.returncode == 0
     assert "[100, 10] 30,730" in words
     assert "of 350 TFLOP; about" in words
-    assert "30 open 67" in words
+    assert "30 open open 67" in words
     assert not (contest.home / "data").exists()
     assert not (contest.root / "results").exists()
 

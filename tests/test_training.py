@@ -4,11 +4,10 @@ import pytest
 import torch
 from engines import Run
 from torch.nn.functional import pad
-from zoo import MODELS, SHAPE, blueprint_of, make, rules_with
+from zoo import MODELS, SHAPE, blueprint_of, make, rules_with, survey
 
 from dlcg.worker.builder.comparison import compare
 from dlcg.worker.builder.tracing import capture
-from dlcg.worker.survey import survey
 from dlcg.worker.training.batches import Pixels, draw_epoch
 from dlcg.worker.training.optimiser import learning_rate
 

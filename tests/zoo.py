@@ -7,6 +7,8 @@ from torch import nn
 from dlcg.blueprint.format import read_blueprint, write_blueprint
 from dlcg.contest.rules import Budget, Data, Recipe, Rules
 from dlcg.contest.shape import DataShape, forward_calls
+from dlcg.protocol.jobs import SurveyJob
+from dlcg.worker import survey as surveying
 from dlcg.worker.builder.tracing import capture, materialise
 
 # 20 and 13 images in batches of 8 leave a short last batch.
@@ -132,6 +134,12 @@ def make(expression):
     module = eval(expression, {**vars(nn), "Fn": Fn, "net": net, "np": np, "torch": torch})
     materialise(module, torch.randn(8, *SHAPE.image), SHAPE.classes)
     return module
+
+
+def survey(blueprint, rules, shape):
+    found = surveying.survey(SurveyJob(rules, shape), blueprint).survey
+    found.require_within(rules.budget)
+    return found
 
 
 def blueprint_of(module, rules=None, shape=SHAPE):

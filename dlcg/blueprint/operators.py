@@ -137,6 +137,12 @@ def defaults(operator: Operator) -> dict[str, Any]:
     return {each.name: each.default_value for each in arguments if each.has_default_value()}
 
 
+def memory_of(tensor: torch.Tensor) -> int:
+    """An address that every view of the tensor shares."""
+    with torch._C.DisableTorchFunction():
+        return tensor.untyped_storage().data_ptr() if tensor.layout is torch.strided else 0
+
+
 def tensors_in(value: Any) -> list[torch.Tensor]:
     if isinstance(value, list | tuple):
         return [tensor for item in value for tensor in tensors_in(item)]

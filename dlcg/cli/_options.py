@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
+from dlcg.contest import limits
 from dlcg.contest.contest import Contest
+from dlcg.contest.rules import UNITS
 
 
 def complete_course(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
@@ -14,6 +16,7 @@ def complete_course(ctx: click.Context, param: click.Parameter, typed: str) -> l
 paths_argument = click.argument(
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
 )
+file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 folder_argument = click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 rules_option = click.option(
     "--rules",
@@ -28,6 +31,20 @@ results_option = click.option(
     help="The results folder.  [default: the contest's results/]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON object a line.")
+by_option = click.option(
+    "--by", type=click.Choice(UNITS), help="The length to rank by.  [default: the course's]"
+)
+explain_option = click.option(
+    "--explain",
+    is_flag=True,
+    help="Show what the entry printed and, once trained, its accuracy by epoch and by class.",
+)
+fresh_option = click.option(
+    "--fresh", is_flag=True, help="Train even if the cache knows the answer."
+)
+runs_option = click.option(
+    "--runs", type=click.IntRange(1, limits.RUNS), help="Do this many runs, and record nothing."
+)
 device_option = click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"]),

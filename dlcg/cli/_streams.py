@@ -2,10 +2,14 @@
 
 import io
 import os
+import re
 import sys
 from typing import Any
 
+import click
+
 from dlcg.errors import DlcgError, JudgeFault
+from dlcg.text import for_terminal
 
 
 class ClosedPipe(DlcgError):
@@ -27,6 +31,23 @@ def guard_streams() -> None:
             encoding = stream.encoding if stream else "utf-8"
             text = io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace")
             setattr(sys, name, text)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {for_terminal(warning)}", err=True)
+
+
+def print_file(content: bytes) -> None:
+    """An entry, byte for byte, except that a terminal is not sent its control characters."""
+    if sys.stdout.isatty():
+        content = re.sub(rb"[\0-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]", _escaped, content)
+        content = content.decode(errors="backslashreplace").encode()
+    click.echo(content, nl=False)
+
+
+def _escaped(control: re.Match[bytes]) -> bytes:
+    return b"\\x%02x" % control[0][-1]
 
 
 class _Output(io.FileIO):

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 import msgspec
 
-from dlcg import api
+from dlcg.api import calls
 from dlcg.cli import _options as options
-from dlcg.cli._judging import exit_status, print_outcomes
+from dlcg.cli._judging import STANDARD_INPUT, exit_status, print_judgements, read_entries
 from dlcg.contest.contest import Contest
-from dlcg.contest.result import Result
+from dlcg.contest.rules import Unit
 from dlcg.files import write_whole
 from dlcg.judging.session import Session
+from dlcg.report.judgement import Judgement, View
 
 
 @click.command()
@@ -23,8 +24,10 @@ from dlcg.judging.session import Session
 @options.cluster_option
 @options.trust_option
 @options.json_option
-@click.option("--fresh", is_flag=True, help="Train even if the cache knows the answer.")
-@click.option("--runs", type=click.IntRange(1, 1000), help="Do this many runs, and record nothing.")
+@options.by_option
+@options.explain_option
+@options.fresh_option
+@options.runs_option
 @click.option("--watch", is_flag=True, help="Judge one file again whenever it is saved.")
 @click.option(
     "--changed-since",
@@ -49,6 +52,8 @@ def judge(
     cluster: str | None,
     trust: bool,
     as_json: bool,
+    by: Unit | None,
+    explain: bool,
     fresh: bool,
     runs: int | None,
     watch: bool,
@@ -57,18 +62,22 @@ def judge(
     author: str | None,
     report: Path | None,
 ) -> None:
-    """Train entries, score them and record the results."""
+    """Train entries, score them and record the results.
+
+    A PATH of - reads standard input, and records nothing. `dlcg history` has every attempt.
+    """
     if bool(paths) == bool(base):
         raise click.UsageError("Give either PATH or --changed-since.")
     if not base and (head or author or report):
         raise click.UsageError("--head, --author and --report go with --changed-since.")
-    if watch and (len(paths) != 1 or paths[0].is_dir()):
+    if watch and (len(paths) != 1 or paths[0].is_dir() or paths[0] == STANDARD_INPUT):
         raise click.UsageError("--watch takes one file.")
     contest = Contest.find(results)
     open_session = partial(
         Session, contest, device=device, fresh=fresh, trust=trust, cluster=cluster
     )
-    judged: list[Result] = []
+    judged: list[Judgement] = []
+    view = View(by, explain)
     if base:
         from dlcg.hosting.github import annotation
         from dlcg.hosting.proposal import Proposal
@@ -76,23 +85,25 @@ def judge(
         proposal = Proposal(contest, selector, base, head or "HEAD")
         if proposal.entries:
             with open_session(proposal.course) as session:
-                outcomes = api.judge(session, proposal.entries, runs, record=False)
-                judged = print_outcomes(session, outcomes, as_json, proposal.board)
+                session.board = proposal.board
+                judgements = calls.judge(session, proposal.entries, view, runs, record=False)
+                judged = print_judgements(session, judgements, as_json)
         else:
             click.echo("No entry was added or changed.", err=True)
+        previewed = [each.result for each in judged]
         if report:
-            write_whole(report, msgspec.json.encode(proposal.preview(judged, author)))
-        for result in judged:
+            write_whole(report, msgspec.json.encode(proposal.preview(previewed, author)))
+        for result in previewed:
             if os.environ.get("GITHUB_ACTIONS") and not result.ok:
                 click.echo(annotation(result), err=True)
     else:
         course = contest.course(selector)
-        entries = contest.entries(course, paths)
+        entries = read_entries(contest, course, paths)
         with open_session(course) as session:
             if watch:
                 click.echo("Judging on every save. Press Ctrl-C to stop.", err=True)
-                outcomes = api.watch(session, paths[0], runs)
+                judgements = calls.watch(session, paths[0], view, runs)
             else:
-                outcomes = api.judge(session, entries, runs)
-            judged = print_outcomes(session, outcomes, as_json)
+                judgements = calls.judge(session, entries, view, runs)
+            judged = print_judgements(session, judgements, as_json)
     sys.exit(exit_status(judged))

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
-from dlcg import api
+from dlcg.api import boards
 from dlcg.cli import _options as options
+from dlcg.cli._streams import warn
 from dlcg.contest.contest import Contest
-from dlcg.contest.rules import UNITS, Unit
+from dlcg.contest.rules import Unit
 from dlcg.report import board as formats
-from dlcg.text import for_terminal
 
 
 @click.command()
@@ -22,17 +22,13 @@ from dlcg.text import for_terminal
     show_default=True,
     help="html is one page that needs no other file.",
 )
-@click.option(
-    "--by", type=click.Choice(UNITS), help="The length to rank by.  [default: the course's]"
-)
+@options.by_option
 def leaderboard(selector: str | None, results: Path | None, form: str, by: Unit | None) -> None:
     """Rank the recorded results in every tier."""
     contest = Contest.find(results)
     course = contest.course(selector)
-    board = api.board(contest, course)
-    warnings = board.problems + (formats.left_out(board) if form in ("json", "csv") else [])
-    for warning in warnings:
-        click.echo(f"Warning: {for_terminal(warning)}", err=True)
+    board = boards.board(contest, course)
+    warn(*board.problems, *(formats.left_out(board) if form in ("json", "csv") else []))
     text = formats.FORMATS[form](board, by or course.rules.counting)
     # Only the table is for this terminal. The rest are files, the same on every machine.
     encoding = sys.stdout.encoding if form == "table" else "utf-8"

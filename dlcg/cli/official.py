@@ -6,15 +6,16 @@ from pathlib import Path
 
 import click
 
-from dlcg import api
+from dlcg.api import calls
 from dlcg.cli import _options as options
-from dlcg.cli._judging import print_outcomes
+from dlcg.cli._judging import print_judgements
+from dlcg.cli._streams import warn
 from dlcg.contest.contest import Contest
 from dlcg.contest.entry import read_entry
 from dlcg.errors import NotJudged
 from dlcg.hosting import official as steps
 from dlcg.judging.session import Session
-from dlcg.text import for_terminal
+from dlcg.report.judgement import View
 
 again_option = click.option(
     "--again",
@@ -75,11 +76,11 @@ def judge(
     outgoing = replace(contest, results=folder.resolve())
     with Session(outgoing, course, device=device, cluster=cluster, seconds=60 * minutes) as session:
         try:
-            judged = print_outcomes(session, api.judge(session, map(read_entry, files)), False)
+            judgements = calls.judge(session, map(read_entry, files), View())
+            judged = print_judgements(session, judgements, as_json=False)
         except NotJudged as fault:
             # The judge works, and one entry must not fail every push.
-            for line in str(fault).splitlines():
-                click.echo(f"Warning: {for_terminal(line)}", err=True)
+            warn(*str(fault).splitlines())
         else:
             click.echo(f"Judged {len(judged)} of {len(files)} entries.", err=True)
 

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import click
 
+from dlcg.cli import _options as options
+
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@options.file_argument
 @click.option(
     "--comment-on",
     metavar="COMMIT",

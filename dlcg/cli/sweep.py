@@ -1,16 +1,22 @@
-import json
 import sys
 from pathlib import Path
 
 import click
 
+from dlcg.api import calls
 from dlcg.cli import _options as options
 from dlcg.cli._judging import showing_progress
 from dlcg.contest.contest import Contest
-from dlcg.judging.judge import Outcome
+from dlcg.contest.entry import read_entry
+from dlcg.contest.rules import Unit
+from dlcg.errors import BadInput
+from dlcg.files import write_whole
 from dlcg.judging.session import Session
 from dlcg.judging.sweeping import Sweep
+from dlcg.report.sweep import Tried
 from dlcg.text import for_terminal
+
+_SHOWN_SECONDS = 30
 
 
 @click.command()
@@ -22,6 +28,8 @@ from dlcg.text import for_terminal
     type=click.Path(dir_okay=False, path_type=Path),
     help="The new file for the winner.  [default: TEMPLATE-TIER.py]",
 )
+@click.option("--all", "try_all", is_flag=True, help="Drop no variant early, however hopeless.")
+@options.by_option
 @options.rules_option
 @options.device_option
 @options.cluster_option
@@ -31,6 +39,8 @@ def sweep(
     template: Path,
     tier: float,
     output: Path | None,
+    try_all: bool,
+    by: Unit | None,
     selector: str | None,
     device: str,
     cluster: str | None,
@@ -44,31 +54,24 @@ def sweep(
     """
     contest = Contest.find()
     course = contest.course(selector)
-    search = Sweep(course, template, tier, output)
+    search = Sweep(course, read_entry(template), tier, by, try_all)
+    output = output or template.with_name(f"{template.stem}-{tier:g}.py")
+    if output.exists():
+        raise BadInput(f"{output} exists already. Name another file with --output.")
     with (
         Session(contest, course, device=device, trust=trust, cluster=cluster) as session,
-        showing_progress(session) as display,
+        showing_progress(session, _SHOWN_SECONDS) as display,
     ):
-        click.echo(f"{len(search.template):,} variants on {for_terminal(course.title)}", err=True)
-        for outcome in search.run(session):
-            line = _as_json(outcome) if as_json else _as_line(outcome, search.marked.source)
+
+        def print_variant(tried: Tried) -> None:
             with display.paused():
-                click.echo(line)
+                click.echo(tried.as_json() if as_json else tried.as_line(search.unit))
+
+        click.echo(f"{len(search.template):,} variants on {for_terminal(course.title)}", err=True)
+        swept = calls.sweep(session, search, print_variant)
+    for line in swept.summary:
+        click.echo(for_terminal(line), err=as_json or not swept.winner)
     if search.winner is None:
-        click.echo(f"No variant reaches tier {tier:g}.", err=True)
         sys.exit(1)
-    score = f"{search.winner.result.chars} characters, {search.winner.result.accuracy:.2f}%"
-    click.echo(f"Wrote {for_terminal(str(search.output))}: {score}", err=as_json)
-
-
-def _as_line(outcome: Outcome, template: str) -> str:
-    result = outcome.result
-    fixed = set(template.split("\n"))
-    varied = " ".join(line for line in result.source.split("\n") if line not in fixed)
-    score = f"{result.accuracy:.2f}%" if result.ok else result.verdict
-    return f"{result.chars:>4}  {score:<16} {for_terminal(varied)}"
-
-
-def _as_json(outcome: Outcome) -> str:
-    fields = ("source", "verdict", "message", "chars", "bytes", "accuracy", "tier")
-    return json.dumps({name: getattr(outcome.result, name) for name in fields})
+    write_whole(output, search.winner.outcome.entry.content + b"\n")
+    click.echo(f"Wrote {for_terminal(str(output))}", err=as_json)

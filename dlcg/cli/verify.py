@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from dlcg import api
+from dlcg.api import calls
 from dlcg.cli import _options as options
-from dlcg.cli._judging import showing_progress, with_warnings
+from dlcg.cli._judging import showing_progress
 from dlcg.contest.contest import Contest
 from dlcg.judging.session import Session
 from dlcg.text import for_terminal
@@ -38,11 +38,11 @@ def verify(
         ) as session,
         showing_progress(session) as display,
     ):
-        board = with_warnings(session.board())
+        board = session.board
         for result, reason in board.stale:
             click.echo(f"{for_terminal(result.entry)}: stale and unranked, as {reason}")
         holds = []
-        for result, faults in api.verify(session, board, paths):
+        for result, faults in calls.verify(session, paths):
             holds.append(not faults)
             finding = f"DOES NOT HOLD: {'; '.join(faults)}" if faults else "holds"
             with display.paused():

@@ -6,12 +6,13 @@ a choice, and `{{$w}}` repeats it.
 
 import itertools
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from dlcg.contest import limits
-from dlcg.contest.entry import length_of
+from dlcg.contest.entry import coding_of
 from dlcg.contest.rules import Unit
 from dlcg.errors import BadInput
 
@@ -20,6 +21,7 @@ Picks = tuple[str, ...]
 
 _NAME = re.compile(r"\$(\w+)(?:=|\Z)")
 _RANGE = re.compile(r"\s*(\d{1,9})\.\.(\d{1,9})\s*")
+_PLAINLY_A_MARK = re.compile(r"\{\{(\$\w|\d+\.\.\d|[^{}|]*\|[^{}]*\}\})")
 
 
 class Template:
@@ -44,6 +46,8 @@ class Template:
 
         position = {key: index for index, key in enumerate(varied)}
         self._choices = list(varied.values())
+        self._names = [f"{key}=" if " " not in key else "" for key in varied]
+        self._coding = coding_of(text)
         self._parts: list[tuple[str, int]] = []
         fixed = ""
         for (before, _), (key, _) in zip(marks, keys, strict=True):
@@ -60,6 +64,17 @@ class Template:
         unvaried = sum(len(before) for before, _ in self._parts) + len(self._end)
         _require_short(unvaried + self._picked_length(longest, "chars"))
 
+    @classmethod
+    def marked_in(cls, text: str) -> "Template | None":
+        """None if the text marks no choice. A wrong mark is named only if it is plainly one."""
+        try:
+            template = cls(text)
+        except BadInput:
+            if _PLAINLY_A_MARK.search(text):
+                raise
+            return None
+        return template if len(template) > 1 else None
+
     def __len__(self) -> int:
         return math.prod(map(len, self._choices))
 
@@ -67,16 +82,21 @@ class Template:
         text = "".join(before + picks[choice] for before, choice in self._parts) + self._end
         return text.rstrip("\n")
 
-    def by_length(self, unit: Unit) -> list[list[Picks]]:
-        """The variants in groups of one length, shortest first, with none of them spelt out."""
-        groups: dict[int, list[Picks]] = {}
-        for picks in itertools.product(*self._choices):
-            length = self._picked_length(picks, unit) - self._final_line_ends(picks)
-            groups.setdefault(length, []).append(picks)
-        return [groups[length] for length in sorted(groups)]
+    def label(self, picks: Picks) -> str:
+        """What a variant takes of each choice, as in `w=99 ReLU`."""
+        words = (pick if re.fullmatch(r"\S+", pick) else repr(pick) for pick in picks)
+        return " ".join(map(operator.add, self._names, words))
+
+    def by_length(self, unit: Unit) -> list[Picks]:
+        """The variants, shortest first, with none of them spelt out."""
+        return sorted(
+            itertools.product(*self._choices),
+            key=lambda picks: self._picked_length(picks, unit) - self._final_line_ends(picks),
+        )
 
     def _picked_length(self, picks: Picks, unit: Unit) -> int:
-        return sum(length_of(picks[choice], unit) * uses for choice, uses in self._uses.items())
+        spelt = picks if unit == "chars" else [pick.encode(self._coding) for pick in picks]
+        return sum(len(spelt[choice]) * uses for choice, uses in self._uses.items())
 
     def _final_line_ends(self, picks: Picks) -> int:
         """These are free."""

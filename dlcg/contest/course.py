@@ -37,6 +37,11 @@ class Course:
         return [self.path.parent / Path(part).expanduser() for part in parts if part is not None]
 
     @property
+    def has_private_test_set(self) -> bool:
+        """Nothing tells whether players have an organiser's own test set, so none is shown."""
+        return self.rules.data.test is not None
+
+    @property
     def is_practice(self) -> bool:
         return self.rules.data.name == "practice"
 

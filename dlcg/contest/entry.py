@@ -1,10 +1,13 @@
 """Entry files: finding them, and the one text that is both counted and run."""
 
+import codecs
 import hashlib
 import importlib.util
+import io
 import re
+import tokenize
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from dlcg.contest import limits
@@ -22,17 +25,30 @@ class Entry:
     source: str
     problem: Refusal | NotJudged | None = None
     """Why the file gave no source."""
+    content: bytes = b""
+    """The source in the file's own encoding, less what is free."""
+    is_file: bool = True
+    """Otherwise `path` is only a label, and no result can be recorded under it."""
 
     def length(self, unit: Unit) -> int:
-        return length_of(self.source, unit)
+        return len(self.source if unit == "chars" else self.content)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.source.encode()).hexdigest()
 
 
-def length_of(source: str, unit: Unit) -> int:
-    return len(source if unit == "chars" else source.encode())
+def entry_from_text(path: Path, text: str) -> Entry:
+    """The entry that a file would be, if an editor saved this text as its coding line asks."""
+    try:
+        entry = decode_entry(path, text.removeprefix("\ufeff").encode(coding_of(text)))
+    except (SyntaxError, ValueError, LookupError) as error:
+        entry = unreadable_entry(path, f"Python cannot save this text as a file ({error}).")
+    return replace(entry, is_file=False)
+
+
+def coding_of(text: str) -> str:
+    return tokenize.detect_encoding(io.BytesIO(_plain(text.encode())).readline)[0]
 
 
 def read_entry(path: Path) -> Entry:
@@ -57,12 +73,16 @@ def decode_entry(path: Path, content: bytes) -> Entry:
     if b"\0" in content:
         return unreadable_entry(path, "The file is UTF-16 or binary. Save it as UTF-8.")
     try:
-        # Line ends go first, because Python looks for a coding line only between line feeds.
-        source = importlib.util.decode_source(re.sub(rb"\r\n?", b"\n", content))
+        source = importlib.util.decode_source(content := _plain(content))
         source.encode()
     except (SyntaxError, ValueError, LookupError) as error:
         return unreadable_entry(path, f"Python cannot decode the file ({error}). Save it as UTF-8.")
-    return Entry(path, source.rstrip("\n"))
+    return Entry(path, source.rstrip("\n"), content=content.removeprefix(codecs.BOM_UTF8))
+
+
+def _plain(content: bytes) -> bytes:
+    """Line ends go before decoding, as Python looks for a coding line only between line feeds."""
+    return re.sub(rb"\r\n?", b"\n", content).rstrip(b"\n")
 
 
 def unreadable_entry(path: Path, message: str) -> Entry:

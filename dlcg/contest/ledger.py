@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -76,6 +77,11 @@ class Ledger:
                 problems.append(f"{copy} is a second result for {result.entry}. Delete it.")
             found.setdefault(result.entry, (path, result))
         return [result for _, result in found.values()], problems
+
+    def stored(self, name: str) -> Result | None:
+        with suppress(DlcgError):
+            return read_result(self.result_file(name))
+        return None
 
     def record(self, result: Result) -> bool:
         """Store the result, unless it is a failure and would replace something worth more."""

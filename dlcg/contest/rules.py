@@ -1,6 +1,8 @@
 """Everything that a rules file decides."""
 
 import hashlib
+import statistics
+from collections.abc import Sequence
 from typing import Annotated, Literal, get_args
 
 import msgspec
@@ -19,6 +21,8 @@ Mean = Annotated[float, Meta(ge=-1e9, le=1e9)]
 PracticeSize = Annotated[int, Meta(ge=1, le=200_000)]
 Tier = Annotated[int, Meta(gt=0, le=100)] | Annotated[float, Meta(gt=0, le=100)]
 Seed = Annotated[int, Meta(ge=0, lt=2**31)]
+
+_STEP = 1e-6
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -106,6 +110,15 @@ class Rules(Section, frozen=True):
 
     def is_close_call(self, accuracy: float) -> bool:
         return any(round(abs(accuracy - tier), 9) <= self.close_call for tier in self.tiers)
+
+    def assured_accuracy(self, accuracies: Sequence[float]) -> float:
+        """The score of these runs in the order of their seeds, or less if more would be needed."""
+        first, seeds = accuracies[0], len(self.seeds)
+        if not self.is_close_call(first):
+            return first
+        if len(accuracies) >= seeds:
+            return statistics.median_low(accuracies[:seeds])
+        return max(0, first - self.close_call - _STEP)
 
     def first_seeds(self, count: int) -> list[int]:
         """The course's seeds, continued with the next free numbers if more are wanted."""

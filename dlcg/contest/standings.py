@@ -9,6 +9,7 @@ from dlcg.contest.entry import read_entry
 from dlcg.contest.ledger import Ledger
 from dlcg.contest.result import Result
 from dlcg.contest.rules import UNIT_WORDS, Unit
+from dlcg.text import counted
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Board:
     def tiers(self, unit: Unit) -> dict[float, list[Place]]:
         return {tier: self.places(tier, unit) for tier in reversed(self.course.rules.tiers)}
 
-    def record(self, tier: float) -> int | None:
-        unit = self.course.rules.counting
+    def record(self, tier: float, unit: Unit | None = None) -> int | None:
+        unit = unit or self.course.rules.counting
         return min((result.length(unit) for result in self.reaching(tier)), default=None)
 
     def published(self, unit: Unit) -> dict[float, int]:
@@ -70,14 +71,14 @@ class Board:
             ),
         ]
 
-    def standing(self, result: Result) -> "Standing | None":
+    def standing(self, result: Result, unit: Unit | None = None) -> "Standing | None":
         """Where `result` would stand in its highest tier, against every other entry."""
         if result.tier is None:
             return None
-        return self.standing_in(result.tier, result)
+        return self.standing_in(result.tier, result, unit)
 
-    def standing_in(self, tier: float, result: Result) -> "Standing":
-        unit = self.course.rules.counting
+    def standing_in(self, tier: float, result: Result, unit: Unit | None = None) -> "Standing":
+        unit = unit or self.course.rules.counting
         length = result.length(unit)
         rivals = [
             other.length(unit) for other in self.reaching(tier) if other.entry != result.entry
@@ -106,14 +107,15 @@ class Standing:
     """Length over the best rival's, or None without a rival."""
     unit: Unit
 
-    def __str__(self) -> str:
+    def words(self, recorded: bool) -> str:
+        holds, ties = ("holds", "ties") if recorded else ("would hold", "would tie")
         if self.behind is None:
-            return f"tier {self.tier:g}: holds the record, with no rival yet"
+            return f"tier {self.tier:g}: {holds} the record, with no rival yet"
         if self.behind == 0:
-            return f"tier {self.tier:g}: ties the record"
-        gap = f"{abs(self.behind)} {UNIT_WORDS[self.unit]}{'' if abs(self.behind) == 1 else 's'}"
+            return f"tier {self.tier:g}: {ties} the record"
+        gap = counted(abs(self.behind), UNIT_WORDS[self.unit])
         if self.behind < 0:
-            return f"tier {self.tier:g}: holds the record by {gap}"
+            return f"tier {self.tier:g}: {holds} the record by {gap}"
         return f"tier {self.tier:g}: {gap} behind the record, in rank {self.rank}"
 
 

@@ -1,6 +1,9 @@
 """One name for each way an entry can end."""
 
 from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from dlcg.contest import limits
 
@@ -29,8 +32,17 @@ class Verdict(StrEnum):
     CRASHED = "crashed"
 
 
+class Heard(Struct, frozen=True):
+    """What an entry's own process let on, whatever its verdict. It is only for show."""
+
+    printed: Annotated[str, Meta(max_length=limits.PRINTED_CHARS)] = ""
+    unpacked: Annotated[str, Meta(max_length=2 * limits.SOURCE_BYTES)] | None = None
+
+
 class Refusal(Exception):
     """The entry gets no score. Line and column count from 1, in characters."""
+
+    heard = Heard()
 
     def __init__(
         self, verdict: Verdict, message: str, line: int | None = None, column: int | None = None

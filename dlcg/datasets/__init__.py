@@ -17,6 +17,15 @@ PUBLIC: dict[PublicData, DataShape] = {
     "mnist": DataShape((1, 28, 28), 10, 60_000, 10_000),
     "fashion-mnist": DataShape((1, 28, 28), 10, 60_000, 10_000),
 }
+_CLASS_NAMES = {
+    "cifar-10": "airplane automobile bird cat deer dog frog horse ship truck",
+    "fashion-mnist": "T-shirt trouser pullover dress coat sandal shirt sneaker bag boot",
+}
+
+
+def class_names(course: Course) -> list[str]:
+    """Empty where the classes go by their numbers."""
+    return _CLASS_NAMES.get(course.rules.data.name, "").split()
 
 
 def shape_of(course: Course) -> DataShape:

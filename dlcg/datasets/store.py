@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +48,7 @@ class Damaged(Exception):
 
 
 def open_stored(folder: Path) -> Dataset | None:
-    """None if nothing whole was ever stored there. Every byte is checked each time."""
+    """None if nothing whole was ever stored there. Each process checks every byte."""
     try:
         checksum, _, content = (folder / _MANIFEST).read_bytes().partition(b"\n")
     except (FileNotFoundError, NotADirectoryError):
@@ -107,11 +108,18 @@ def _files(folder: Path) -> list[Path]:
 
 def _verify(path: Path, checksum: str) -> None:
     try:
-        whole = _checksum(np.load(path, mmap_mode="r")) == checksum
+        state = path.stat()
+        whole = _checksum_of(path, state.st_ino, state.st_mtime_ns, state.st_ctime_ns) == checksum
     except Exception:  # NumPy raises many kinds of error for a damaged header
         whole = False
     if not whole:
         raise Damaged(f"{path} is damaged or missing.")
+
+
+@cache
+def _checksum_of(path: Path, *state: int) -> str:
+    """A process that judges many times reads a file again only when it has changed."""
+    return _checksum(np.load(path, mmap_mode="r"))
 
 
 def _checksum(array: Array) -> str:

@@ -49,7 +49,7 @@ def _row(score: Score, preview: Preview) -> list[str]:
     elif score.records:
         remark = f"**New record** in tier {', '.join(f'{tier:g}' for tier in score.records)}"
     elif score.tier and score.rank:
-        remark = str(Standing(score.tier, score.rank, score.behind, preview.unit))
+        remark = Standing(score.tier, score.rank, score.behind, preview.unit).words(False)
     else:
         remark = "valid, but below the lowest tier"
     return [

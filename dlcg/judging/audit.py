@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from dlcg.contest.entry import Entry, read_entry
+from dlcg.contest.entry import read_entry
 from dlcg.contest.result import Result
 from dlcg.judging.judge import judge
 from dlcg.judging.session import Session
@@ -14,10 +14,8 @@ _NOISE_POINTS = 3
 
 def audit(session: Session, recorded: Result) -> tuple[Result, list[str]]:
     """The recorded result, and each way in which it does not hold."""
-    entry = Entry(Path(recorded.entry), recorded.source)
-    if not recorded.source and (file := session.ledger.entry_file(recorded.entry)):
-        # A file that gave no text left none in its result.
-        entry = replace(read_entry(file), path=entry.path)
+    file = session.ledger.entry_file(recorded.entry) or Path(recorded.entry)
+    entry = replace(read_entry(file), path=Path(recorded.entry))
     again = judge(session, entry).result
     fields = ["chars", "bytes", "source_digest", "verdict", "tier"]
     fields += ["data_digest"] if again.ok and recorded.ok else []
@@ -26,6 +24,8 @@ def audit(session: Session, recorded: Result) -> tuple[Result, list[str]]:
         for field in fields
         if getattr(recorded, field) != getattr(again, field)
     ]
+    if recorded.source != again.source:
+        faults.append("the recorded source is not the entry's")
     if again.accuracy is not None and recorded.ok:
         claimed = recorded.accuracy or 0
         in_its_tier = session.rules.tier_of(claimed) == recorded.tier

@@ -10,14 +10,14 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from dlcg.contest.result import Run
 from dlcg.errors import JudgeFault
 from dlcg.files import home, write_whole
-from dlcg.protocol.jobs import Survey
+from dlcg.judging.runs import Begun, Finished
 
 MAX_BYTES = 64 * 2**20
 _DISK_BLOCK = 4096
 _PUTS_BETWEEN_TRIMS = 100
+_DECODER: msgspec.json.Decoder[Finished | Begun] = msgspec.json.Decoder(Finished | Begun)
 
 
 class Cache:
@@ -25,7 +25,7 @@ class Cache:
         """A fresh cache answers only with what was put into it by this command."""
         self._folder = home() / "runs"
         self._fresh = fresh
-        self._own: dict[str, tuple[Survey, Run]] = {}
+        self._own: dict[str, Finished | Begun] = {}
         self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._guard = threading.Lock()
 
@@ -36,21 +36,21 @@ class Cache:
         with lock:
             yield
 
-    def get(self, key: str) -> tuple[Survey, Run] | None:
+    def get(self, key: str) -> Finished | Begun | None:
         if self._fresh or key in self._own:
             return self._own.get(key)
         content = read_checked(path := self._folder / key)
         with suppress(OSError):
             os.utime(path)
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(content or b"", type=tuple[Survey, Run])
+            return _DECODER.decode(content or b"")
         return None
 
-    def put(self, key: str, survey: Survey, run: Run) -> None:
+    def put(self, key: str, known: Finished | Begun) -> None:
         with self._guard:
             due = len(self._own) % _PUTS_BETWEEN_TRIMS == 0
-            self._own[key] = (survey, run)
-        write_checked(self._folder / key, msgspec.json.encode((survey, run)))
+            self._own[key] = known
+        write_checked(self._folder / key, msgspec.json.encode(known))
         if due:
             with suppress(OSError):
                 self._trim()

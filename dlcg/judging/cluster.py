@@ -1,4 +1,4 @@
-"""Training on the workers of a Dask cluster. Building, caching and scoring stay here."""
+"""Training on the workers of a Dask cluster. Building and caching stay here."""
 
 import threading
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from dlcg.contest.shape import Dataset
 from dlcg.datasets import load_dataset
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.judging.fingerprint import Fingerprint
-from dlcg.judging.machine import Machine, Training, TrainingRequest
+from dlcg.judging.machine import Machine
+from dlcg.judging.runs import Training, TrainingRequest
 from dlcg.protocol.jobs import Progress
 from dlcg.sandbox.watchdog import Cancelled
 

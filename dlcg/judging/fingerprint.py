@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from dlcg.protocol.jobs import Survey
+from dlcg.contest.costs import Survey
 
 # Round figures from runs on the benchmark's hardware, by whether a run is on the kernels.
 # An estimate is good to about 2x.

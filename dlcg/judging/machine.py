@@ -19,16 +19,17 @@ from dlcg.contest.shape import Dataset, forward_calls
 from dlcg.contest.verdicts import Refusal
 from dlcg.datasets import shape_of
 from dlcg.errors import NotJudged
-from dlcg.files import home
+from dlcg.files import data_home, home
 from dlcg.judging.devices import Choice, choose_device
 from dlcg.judging.fingerprint import Fingerprint
 from dlcg.judging.machine_code import machine_code
+from dlcg.judging.runs import Training, TrainingRequest
 from dlcg.judging.slots import Slots
 from dlcg.judging.trial import Trial
 from dlcg.kernels.target import has_kernels
 from dlcg.protocol import jobs
 from dlcg.sandbox.resources import usable_cores, usable_memory
-from dlcg.sandbox.sandbox import Sandbox
+from dlcg.sandbox.sandbox import Answer, Sandbox
 from dlcg.sandbox.watchdog import Limits
 from dlcg.versions import judge_versions
 
@@ -48,27 +49,13 @@ class Build:
     built: jobs.Built
 
 
-@dataclass(frozen=True)
-class TrainingRequest:
-    blueprint: bytes
-    seed: int
-    threads: int
-    memory_bytes: int
-    exact: bool
-    """Whether it is planned to train wholly on the kernels."""
-
-
-Training = tuple[jobs.Trained, bytes]
-"""The trainer's answer, and its predictions."""
-
-
 class Machine:
     def __init__(
         self, course: Course, device: str, trust: bool, private: Sequence[Path] = ()
     ) -> None:
         self.course, self.device, self.trust = course, device, trust
         self._rules = course.rules
-        hidden = [home(), Path.cwd(), *private, *course.own_data]
+        hidden = [home(), data_home(), Path.cwd(), *private, *course.own_data]
         self.sandbox = Sandbox(self._rules.imports, hidden, trust)
         self.patience = math.inf
         """Jobs that take much longer than this many seconds are postponed."""
@@ -119,6 +106,8 @@ class Machine:
 
     def build(self, entry: Entry, seed: int) -> Build:
         """The entry's blueprint, which a second build has given too."""
+        if entry.problem:
+            raise entry.problem
         job = jobs.BuildJob(entry.source, self._rules.imports, (*self._calls,), self._shape, seed)
         memory = min(_BUILDER_BYTES, self._rules.budget.memory_bytes)
         seconds = min(limits.BUILD_SECONDS, self._rules.budget.seconds)
@@ -130,60 +119,70 @@ class Machine:
                 raise Refusal.not_repeatable()
         return Build(blueprint, hashlib.sha256(blueprint).hexdigest(), seed, built)
 
-    def survey(self, build: Build) -> jobs.Survey:
-        memory = self._rules.budget.memory_bytes
-        allowed = Limits(limits.BUILD_SECONDS, memory, self.patience * _PATIENCE_WITH_BUILDS)
-        job = jobs.SurveyJob(self._rules, self._shape)
-        with self._slots.taking(1, memory), self._proving_blame():
-            return self.sandbox.run(job, jobs.Survey, allowed, build.blueprint)[0]
+    def survey(self, build: Build) -> jobs.Surveyed:
+        job = jobs.SurveyJob(self._rules, self._shape, build.built.owners)
+        with self._proving_blame():
+            return self._inspect(job, jobs.Surveyed, build)
 
     def plan(self, build: Build) -> jobs.Planned:
         """What keeps the blueprint from training wholly on the kernels."""
         if not has_kernels():
             return jobs.Planned("every operator on this system")
-        memory = self._rules.budget.memory_bytes
-        allowed = Limits(limits.BUILD_SECONDS, memory, self.patience * _PATIENCE_WITH_BUILDS)
-        with self._slots.taking(1, memory):
-            try:
-                job = jobs.PlanJob(self._shape)
-                return self.sandbox.run(job, jobs.Planned, allowed, build.blueprint)[0]
-            except (Refusal, NotJudged):
-                # Tuning never changes an outcome.
-                return jobs.Planned("the whole model")
+        try:
+            return self._inspect(jobs.PlanJob(self._shape), jobs.Planned, build)
+        except (Refusal, NotJudged):
+            # Tuning never changes an outcome.
+            return jobs.Planned("the whole model")
 
     def train(
         self, request: TrainingRequest, data: Dataset, on_progress: Callable[[jobs.Progress], None]
     ) -> Training:
+        from dlcg.judging.marking import Marker
+
         budget, cards = self._rules.budget, self.choice.probe.gpu_memory
         memory = _WORKER_BYTES["gpu"] if cards else _WORKER_BYTES["cpu"] + request.memory_bytes
         paths = (data.train_images, data.train_labels, data.test_images)
-        files = jobs.DataFiles(*map(os.fsencode, paths))
         steps = sum(count for (training, _), count in self._calls.items() if training)
         patience = self.patience * _PATIENCE_WITH_RUNS
         allowed = Limits(budget.seconds, budget.memory_bytes, patience, steps)
+        marker = Marker(self.course, data, request.by_epoch, request.aim)
+
+        def on_update(update: jobs.Update, predictions: bytes) -> None:
+            if isinstance(update, jobs.Look):
+                marker.see(update, predictions)
+            else:
+                on_progress(update)
+
+        def run(job: jobs.TrainJob) -> Training:
+            trained, predictions = self.sandbox.run(
+                job, jobs.Trained, allowed, request.blueprint, on_update
+            )
+            return Training(trained, job.threads, marker.marks(predictions))
+
         with self._slots.taking(request.threads, memory, bool(cards)) as gpu:
             job = jobs.TrainJob(
                 self._rules,
                 data.shape,
                 request.seed,
-                files,
+                jobs.DataFiles(*map(os.fsencode, paths)),
                 request.threads,
                 gpu,
-                True,
-                None if cards else machine_code(),
+                kernels=None if cards else machine_code(),
+                looks=marker.looks,
             )
-
-            def run(job: jobs.TrainJob) -> Training:
-                return self.sandbox.run(job, jobs.Trained, allowed, request.blueprint, on_progress)
-
             with self._proving_blame(job):
                 try:
                     return run(job)
                 except Refusal:
                     # Only a failure of plain PyTorch is the entry's.
-                    return run(
-                        replace(job, tuned=False, threads=1 if request.exact else job.threads)
-                    )
+                    threads = 1 if request.exact else job.threads
+                    return run(replace(job, tuned=False, threads=threads))
+
+    def _inspect(self, job: jobs.Job, answer: type[Answer], build: Build) -> Answer:
+        memory = self._rules.budget.memory_bytes
+        allowed = Limits(limits.BUILD_SECONDS, memory, self.patience * _PATIENCE_WITH_BUILDS)
+        with self._slots.taking(1, memory):
+            return self.sandbox.run(job, answer, allowed, build.blueprint)[0]
 
     @contextmanager
     def _proving_blame(self, training: jobs.TrainJob | None = None) -> Iterator[None]:

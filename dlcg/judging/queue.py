@@ -1,10 +1,12 @@
-"""Working through many entries, quickest first, with one entry's fault stopping no other."""
+"""Working through many entries at once, with no core waiting while another has work."""
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from typing import TypeVar
 
 from dlcg.errors import NotJudged
@@ -25,15 +27,18 @@ def quickest_first(
     width: int,
     seconds: float = math.inf,
 ) -> Iterator[Done]:
-    """Yield each answer as it comes. What cannot be done within `seconds` is left undone."""
+    """Yield each answer as it comes, with one item's fault stopping no other.
+
+    What cannot be done within `seconds` is left undone.
+    """
     cancelled, end = machine.sandbox.cancelled, time.monotonic() + seconds
     alarm = threading.Timer(min(seconds, threading.TIMEOUT_MAX), cancelled.set)
     alarm.daemon = True
-    alarm.start()
     waiting = [(0.0, item) for item in items]
     faults: list[NotJudged] = []
-    pool = ThreadPoolExecutor(width)
-    try:
+    with _pool(machine, width) as pool, ExitStack() as stack:
+        alarm.start()
+        stack.callback(alarm.cancel)
         for patience in _ROUNDS:
             left = end - time.monotonic()
             machine.patience = min(left, patience if len(waiting) > 1 else math.inf)
@@ -56,11 +61,31 @@ def quickest_first(
                         raise
                 else:
                     yield answer
-    finally:
-        alarm.cancel()
-        cancelled.set()
-        pool.shutdown(cancel_futures=True)
-        cancelled.clear()
-        machine.patience = math.inf
     if faults:
         raise NotJudged("\n".join(map(str, faults)))
+
+
+def in_order(
+    work: Callable[[Item], Done], items: Iterator[Item], machine: Machine, width: int
+) -> Generator[Done, None, None]:
+    """Yield each answer as it comes. An item is taken only when there is room to start on it."""
+    with _pool(machine, width) as pool:
+        running: set[Future[Done]] = set()
+        while (due := list(islice(items, width - len(running)))) or running:
+            machine.company = len(running) + len(due)
+            running |= {pool.submit(work, item) for item in due}
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+
+
+@contextmanager
+def _pool(machine: Machine, width: int) -> Iterator[ThreadPoolExecutor]:
+    """Leaving it stops whatever is still running."""
+    pool = ThreadPoolExecutor(width)
+    try:
+        yield pool
+    finally:
+        machine.sandbox.cancelled.set()
+        pool.shutdown(cancel_futures=True)
+        machine.sandbox.cancelled.clear()
+        machine.patience, machine.company = math.inf, 1

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from dlcg.contest.entry import Entry
+from dlcg.contest.entry import entry_from_text
 from dlcg.contest.verdicts import Refusal, Verdict
 from dlcg.errors import JudgeFault
 from dlcg.judging.machine import Machine
@@ -25,7 +25,7 @@ def try_machine(machine: Machine) -> dict[str, bool]:
 def _try_sandbox(machine: Machine) -> dict[str, bool]:
     def verdict(code: str) -> Verdict:
         try:
-            machine.build(Entry(Path("selftest.py"), _MODEL + code), seed=0)
+            machine.build(entry_from_text(Path("selftest.py"), _MODEL + code), seed=0)
         except Refusal as refusal:
             return refusal.verdict
         return Verdict.OK

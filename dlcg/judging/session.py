@@ -2,14 +2,16 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import partial
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import msgspec
 
 from dlcg.contest.contest import Contest
+from dlcg.contest.costs import Survey
 from dlcg.contest.course import Course
 from dlcg.contest.entry import Entry
 from dlcg.contest.result import Run
@@ -19,11 +21,12 @@ from dlcg.datasets import load_dataset
 from dlcg.judging.cache import Cache
 from dlcg.judging.cluster import Cluster
 from dlcg.judging.fingerprint import Fingerprint
-from dlcg.judging.machine import Build, Machine, TrainingRequest
+from dlcg.judging.machine import Build, Machine
 from dlcg.judging.machine_code import machine_code
 from dlcg.judging.queue import quickest_first
-from dlcg.protocol.jobs import Planned, Progress, Survey
-from dlcg.sandbox.watchdog import Postponed
+from dlcg.judging.runs import Finished, TrainingRequest
+from dlcg.protocol.jobs import Planned, Progress
+from dlcg.sandbox.watchdog import Cancelled, Postponed
 from dlcg.versions import judge_versions
 
 Item = TypeVar("Item")
@@ -35,6 +38,12 @@ Display = Callable[[Entry, int, float], AbstractContextManager[Callable[[Progres
 
 def _show_nothing(*_: object) -> AbstractContextManager[Callable[[Progress], None]]:
     return nullcontext(lambda progress: None)
+
+
+def _new_machine(
+    course: Course, device: str, trust: bool, private: Sequence[Path]
+) -> AbstractContextManager[Machine]:
+    return closing(Machine(course, device, trust, private))
 
 
 class Session:
@@ -51,6 +60,9 @@ class Session:
         cluster: str | None = None,
         needs_data: bool = True,
         seconds: float = math.inf,
+        machines: Callable[
+            [Course, str, bool, Sequence[Path]], AbstractContextManager[Machine]
+        ] = _new_machine,
     ) -> None:
         self.course, self.rules = course, course.rules
         self.contest, self.ledger = contest, contest.ledger(course)
@@ -58,8 +70,8 @@ class Session:
         self.display: Display = _show_nothing
         with ExitStack() as stack:
             # First, so that torch loads while the data is checked.
-            self.machine = Machine(course, device, trust, private=[contest.root, contest.results])
-            stack.callback(self.machine.close)
+            private = (contest.root, contest.results)
+            self.machine = stack.enter_context(machines(course, device, trust, private))
             self._trainer: Machine | Cluster = self.machine
             if cluster:
                 self._trainer = Cluster(cluster, self.machine)
@@ -75,8 +87,8 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._stack.close()
+    def __exit__(self, *exception: Any) -> None:
+        self._stack.__exit__(*exception)
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -87,10 +99,16 @@ class Session:
         return self.machine.choice.why_no_gpu if self._trainer is self.machine else ""
 
     @property
+    def capacity(self) -> int:
+        """How many runs can train at once."""
+        return self._trainer.capacity
+
+    @property
     def width(self) -> int:
         """How many entries to have under way: enough that no trainer waits for a builder."""
-        return self._trainer.capacity + 1
+        return self.capacity + 1
 
+    @cached_property
     def board(self) -> Board:
         return load_board(self.course, self.ledger, self.data_digest)
 
@@ -107,23 +125,35 @@ class Session:
             else self.machine.plan(build)
         )
 
-    def train(self, entry: Entry, build: Build, survey: Survey) -> Run:
-        import numpy as np
-
+    def train(
+        self,
+        entry: Entry,
+        build: Build,
+        survey: Survey,
+        by_epoch: bool,
+        aim: float,
+        is_wanted: Callable[[], bool],
+    ) -> Finished:
         exact = self.plan(build).obstacle is None
         threads = self.fingerprint.threads(survey, exact, self._trainer.company)
         seconds = min(self.fingerprint.estimate_seconds(survey, exact), self.rules.budget.seconds)
         if seconds > self.machine.patience:
             raise Postponed(seconds)
-        request = TrainingRequest(build.blueprint, build.seed, threads, survey.memory_bytes, exact)
-        with self.display(entry, build.seed, seconds) as on_progress:
-            trained, predictions = self._trainer.train(request, self.dataset, on_progress)
-        # Only this process ever opens the test labels.
-        labels = np.load(self.dataset.test_labels)
-        correct = int((np.frombuffer(predictions, np.int64) == labels).sum())
-        threads = 0 if trained.exact else threads
-        accuracy = 100 * correct / len(labels)
-        return Run(build.seed, accuracy, trained.losses, build.digest, threads, trained.exact)
+        request = TrainingRequest(
+            build.blueprint, build.seed, threads, survey.memory_bytes, exact, by_epoch, aim
+        )
+        with self.display(entry, build.seed, seconds) as show:
+
+            def on_progress(progress: Progress) -> None:
+                if not is_wanted():
+                    raise Cancelled
+                show(progress)
+
+            training = self._trainer.train(request, self.dataset, on_progress)
+        trained, marks = training.trained, training.marks
+        threads = 0 if trained.exact else training.threads
+        run = Run(build.seed, marks.accuracy, trained.losses, build.digest, threads, trained.exact)
+        return Finished(survey, run, marks)
 
     def each(self, work: Callable[[Self, Item], Done], items: Iterable[Item]) -> Iterator[Done]:
         """Do `work` on many items at once, yielding as each ends. Leaving early stops the rest."""

@@ -35,21 +35,13 @@ class Trial:
         with _blaming_the_judge():
             job = jobs.BuildJob(_SOURCE, ("torch",), calls, _SHAPE, seed=0)
             _, blueprint = self._sandbox.run(job, jobs.Built, _LIMITS)
-            self._sandbox.run(jobs.SurveyJob(_RULES, _SHAPE), jobs.Survey, _LIMITS, blueprint)
+            self._sandbox.run(jobs.SurveyJob(_RULES, _SHAPE), jobs.Surveyed, _LIMITS, blueprint)
         return blueprint
 
     def train(self, gpu: int | None, threads: int = 1, tuned: bool = True) -> jobs.Trained:
         self._blueprint = self._blueprint or self.build()
-        job = jobs.TrainJob(
-            _RULES,
-            _SHAPE,
-            0,
-            None,
-            threads,
-            gpu,
-            tuned,
-            machine_code() if tuned and gpu is None else None,
-        )
+        kernels = machine_code() if tuned and gpu is None else None
+        job = jobs.TrainJob(_RULES, _SHAPE, 0, None, threads, gpu, tuned, kernels)
         with _blaming_the_judge():
             return self._sandbox.run(job, jobs.Trained, _LIMITS, self._blueprint)[0]
 

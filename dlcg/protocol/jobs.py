@@ -5,10 +5,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from dlcg.contest import limits
+from dlcg.contest.costs import Cost, Survey
 from dlcg.contest.result import Label, Layer
 from dlcg.contest.rules import Rules
 from dlcg.contest.shape import DataShape
-from dlcg.contest.verdicts import Verdict
+from dlcg.contest.verdicts import Heard, Refusal, Verdict
 from dlcg.kernels.target import Target
 
 ModuleName = Annotated[str, Meta(pattern=r"^[\w.-]{1,200}\Z")]
@@ -47,22 +48,19 @@ class Built(Message, frozen=True):
     """For each operation of each graph, its row in `layers`, or -1."""
     inexact_start: Label | None = None
     """An operator that went into the first weights, and that processors round differently."""
+    heard: Heard = Heard()
 
 
 class SurveyJob(Message, frozen=True):
     rules: Rules
     shape: DataShape
+    owners: tuple[tuple[int, ...], ...] = ()
 
 
-class Survey(Message, frozen=True):
-    """A blueprint's costs for a whole run, measured where no entry code runs."""
-
-    parameters: int
-    flops: int
-    operations: int
-    elements: int
-    """Tensor elements that pass through memory."""
-    memory_bytes: int
+class Surveyed(Message, frozen=True):
+    survey: Survey
+    layer_costs: dict[int, Cost]
+    """By the rows that the job's `owners` name."""
 
 
 class PlanJob(Message, frozen=True):
@@ -95,6 +93,8 @@ class TrainJob(Message, frozen=True):
     tuned: bool = True
     kernels: tuple[Target, bytes] | None = None
     """Machine code, and what it is for."""
+    looks: dict[int, int] = {}
+    """After which steps to predict test images, and how many. This leaves the run as it is."""
 
 
 class Progress(Message, frozen=True):
@@ -102,6 +102,16 @@ class Progress(Message, frozen=True):
     done: float
     """The share of all training steps."""
     loss: float
+
+
+class Look(Message, frozen=True):
+    """Travels with predictions from the middle of a run."""
+
+    step: int
+    loss: float
+    """The mean over all steps so far."""
+    seconds: float
+    """The processor time that they took, which is not the entry's."""
 
 
 class Trained(Message, frozen=True):
@@ -135,6 +145,16 @@ class Refused(Message, frozen=True):
     message: str
     line: Position
     column: Position
+    heard: Heard = Heard()
+
+    @classmethod
+    def of(cls, refusal: Refusal, heard: Heard = Refusal.heard) -> "Refused":
+        return cls(refusal.verdict, refusal.message, refusal.line, refusal.column, heard)
+
+    def as_refusal(self) -> Refusal:
+        refusal = Refusal(self.verdict, self.message, self.line, self.column)
+        refusal.heard = self.heard
+        return refusal
 
 
 class Fault(Message, frozen=True):
@@ -142,4 +162,5 @@ class Fault(Message, frozen=True):
 
 
 Job = BuildJob | SurveyJob | PlanJob | TrainJob | ProbeJob
-Reply = Built | Needs | Survey | Planned | Progress | Trained | Probe | Ready | Refused | Fault
+Update = Progress | Look
+Reply = Built | Needs | Surveyed | Planned | Update | Trained | Probe | Ready | Refused | Fault

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dlcg.contest.course import Course
 from dlcg.contest.rules import UNIT_WORDS, Recipe, Rules
 from dlcg.datasets import shape_of
-from dlcg.report.verdict import duration
-from dlcg.text import for_terminal
+from dlcg.text import counted, duration, for_terminal
 
 _DATA_NAMES = {
     "cifar-10": "CIFAR-10",
@@ -75,11 +74,11 @@ def _training(recipe: Recipe) -> str:
         )
     changes = [
         *(["flipped left to right"] if recipe.flip else []),
-        *([f"shifted by up to {_count(recipe.shift, 'pixel')}"] if recipe.shift else []),
+        *([f"shifted by up to {counted(recipe.shift, 'pixel')}"] if recipe.shift else []),
     ]
     augmentation = f"{_listed(changes)} at random" if changes else "not augmented"
     return (
-        f"{_count(recipe.epochs, 'epoch')} in shuffled batches of {recipe.batch}, in float32, on "
+        f"{counted(recipe.epochs, 'epoch')} in shuffled batches of {recipe.batch}, in float32, on "
         f"cross-entropy{smoothing}. The optimiser is {optimiser}{decay}. The learning rate {start} "
         f"{_SCHEDULES[recipe.schedule]}. Images are {augmentation}."
     )
@@ -93,7 +92,7 @@ def _score(rules: Rules) -> str:
     )
     if len(rules.seeds) > 1:
         text += (
-            f", unless it lands within {_count(rules.close_call, 'point')} of a tier line: then "
+            f", unless it lands within {counted(rules.close_call, 'point')} of a tier line: then "
             f"the median of {len(rules.seeds)} runs counts"
         )
     if rules.published:
@@ -109,10 +108,6 @@ def _limits(rules: Rules) -> str:
         f"An entry may import {_listed([*rules.imports, 'the standard library'])}.{size} A run "
         f"may take {budget.tflop:g} TFLOP, {duration(budget.seconds)} and {budget.memory_gb:g} GB."
     )
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{number:g} {noun}{'' if number == 1 else 's'}"
 
 
 def _listed(items: Iterable[str]) -> str:

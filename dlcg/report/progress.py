@@ -9,15 +9,15 @@ import click
 
 from dlcg.contest.entry import Entry
 from dlcg.protocol.jobs import Progress
-from dlcg.report.verdict import duration
-from dlcg.text import for_terminal
+from dlcg.text import duration, for_terminal
 
 Report = Callable[[Progress], None]
 
 
 class RunDisplay:
-    def __init__(self, epochs: int) -> None:
-        self._epochs = epochs
+    def __init__(self, epochs: int, least_seconds: float = 0) -> None:
+        """Without a terminal, a run that should take under `least_seconds` is not shown."""
+        self._epochs, self._least_seconds = epochs, least_seconds
         self._bars = None
         if sys.stderr.isatty():
             from rich import console, progress
@@ -36,6 +36,9 @@ class RunDisplay:
         label = f"{for_terminal(entry.path.name)}, seed {seed}"
         estimate = f"training, about {duration(seconds)}"
         describe = self._describer(seconds)
+        if self._bars is None and seconds < self._least_seconds:
+            yield lambda progress: None
+            return
         if self._bars is None:
             click.echo(f"{label}: {estimate}", err=True)
 

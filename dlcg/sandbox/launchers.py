@@ -24,6 +24,8 @@ _ADDR_NO_RANDOMIZE, _ASK_ONLY = 0x40000, 0xFFFFFFFF
 _SETTINGS = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
+    # A scripted or traced model is then just the model.
+    "PYTORCH_JIT": "0",
     # NumPy's thread pool would not survive a fork.
     "OPENBLAS_NUM_THREADS": "1",
     # Large activations fit far fewer huge pages. A builder cannot zero what a thread has cached.
@@ -65,6 +67,10 @@ class Forker:
                 descriptors=[theirs.fileno()],
             )
 
+    @property
+    def is_running(self) -> bool:
+        return self._server.poll() is None
+
     def launch(self, policy: Policy) -> Process:
         ours, theirs = socket.socketpair()
         with ours, theirs:
@@ -89,6 +95,7 @@ class Forker:
 
 class Spawner:
     shares_random_addresses = False
+    is_running = True
 
     def __init__(self, common: Policy) -> None:
         self._packages = common.packages

@@ -21,6 +21,7 @@ from dlcg.sandbox.resources import total_memory
 from dlcg.sandbox.watchdog import Cancelled, Limits, Postponed, Watchdog
 
 Answer = TypeVar("Answer", bound=jobs.Message)
+OnUpdate = Callable[[jobs.Update, bytes], None]
 
 UNCONFINED = "none"
 _START_SECONDS = 0.1
@@ -51,7 +52,7 @@ def confinement() -> str:
         reason = f"it needs Landlock (Linux 5.13 or newer) and libseccomp: {error}"
     raise JudgeFault(
         f"There is no sandbox on this system ({reason}), so no entry was run. "
-        "To run files that you wrote yourself without one, add --trust."
+        "To run files that you wrote yourself without one, add --trust, or trust=True in Python."
     )
 
 
@@ -67,6 +68,10 @@ class Sandbox:
             self._launchers.append(Forker(self._common))
         self.cancelled = threading.Event()
 
+    @property
+    def is_running(self) -> bool:
+        return all(launcher.is_running for launcher in self._launchers)
+
     def close(self) -> None:
         self.cancelled.set()
         for launcher in self._launchers:
@@ -78,15 +83,15 @@ class Sandbox:
         answer: type[Answer],
         limits: Limits,
         payload: bytes = b"",
-        on_progress: Callable[[jobs.Progress], None] = lambda progress: None,
+        on_update: OnUpdate = lambda update, payload: None,
     ) -> tuple[Answer, bytes]:
         try:
-            return self._run(job, answer, limits, payload, on_progress)
+            return self._run(job, answer, limits, payload, on_update)
         except (_Crash, _Killed) as death:
             if isinstance(death, _Killed) and isinstance(job, jobs.TrainJob):
                 raise
         # A crash counts only if it happens again.
-        return self._run(job, answer, limits, payload, on_progress)
+        return self._run(job, answer, limits, payload, on_update)
 
     def _run(
         self,
@@ -94,16 +99,19 @@ class Sandbox:
         answer: type[Answer],
         limits: Limits,
         payload: bytes,
-        on_progress: Callable[[jobs.Progress], None],
+        on_update: OnUpdate,
     ) -> tuple[Answer, bytes]:
         seconds = 0.0
         while True:
             with self._worker(job, limits, seconds) as (process, watchdog):
                 wire.send(process.writer, job, payload)
                 reply, content = wire.receive(process.reader, jobs.Reply)
-                while isinstance(reply, jobs.Progress) and isinstance(job, jobs.TrainJob):
-                    watchdog.done = reply.done
-                    on_progress(reply)
+                while isinstance(reply, jobs.Update) and isinstance(job, jobs.TrainJob):
+                    if isinstance(reply, jobs.Look):
+                        watchdog.excused += reply.seconds
+                    else:
+                        watchdog.done = reply.done
+                    on_update(reply, content)
                     reply, content = wire.receive(process.reader, jobs.Reply)
                 if isinstance(reply, answer):
                     return reply, content
@@ -174,7 +182,7 @@ def _await_ready(process: Process, policy: Policy) -> jobs.Ready:
 
 def _failure(job: jobs.Job, reply: jobs.Reply) -> Exception:
     if isinstance(reply, jobs.Refused) and reply.verdict is not Verdict.OK:
-        return Refusal(reply.verdict, reply.message, reply.line, reply.column)
+        return reply.as_refusal()
     # An entry can send anything, so it must not be able to blame the judge.
     if isinstance(reply, jobs.Fault) and not isinstance(job, jobs.BuildJob):
         return NotJudged(f"A worker failed:\n{reply.message}{_remedy(job)}")
@@ -201,7 +209,7 @@ def _breaking_off(job: jobs.Job, watchdog: Watchdog, garbled: bool) -> Exception
             "Just return the model from m().",
         )
     # On a card, the driver and its libraries abort too.
-    if name in _OWN_SIGNALS and not _remedy(job):
+    if name in _OWN_SIGNALS and not _on_gpu(job):
         return _Crash(Verdict.CRASHED, f"The model crashed torch ({name}). Check its sizes.")
     return NotJudged(f"A worker ended without an answer ({name}). {_remedy(job)}")
 
@@ -214,6 +222,9 @@ def _may_be_the_machine(refusal: Refusal, job: jobs.Job, capped: bool, limits: L
     return capped and vague and refusal.verdict is Verdict.CRASHED
 
 
+def _on_gpu(job: jobs.Job) -> bool:
+    return isinstance(job, jobs.TrainJob) and job.gpu is not None
+
+
 def _remedy(job: jobs.Job) -> str:
-    on_gpu = isinstance(job, jobs.TrainJob) and job.gpu is not None
-    return "If the GPU is at fault, use --device cpu." if on_gpu else ""
+    return "If the GPU is at fault, use --device cpu." if _on_gpu(job) else ""

@@ -58,6 +58,8 @@ class Watchdog(threading.Thread):
         self.reason: Exception | None = None
         self.done = 0.0
         """The share of its steps that the worker has reported."""
+        self.excused = 0.0
+        """The seconds that it has spent on the judge's own questions."""
 
     def start_after(self, seconds: float, runs_entry: bool) -> None:
         """Start watching a job that has used this much time already."""
@@ -101,16 +103,16 @@ class Watchdog(threading.Thread):
         self._idle = self._idle + _INTERVAL if sleeping else 0
         self.seconds += _INTERVAL if sleeping and self._runs_entry else self._computed - before
 
-        limits = self._limits
-        at_this_pace = self.seconds / min(1, self.done + 1 / limits.steps)
-        hopeless = self.seconds > _PACE_SECONDS and at_this_pace > _HOPELESS * limits.seconds
-        if self.seconds > limits.seconds or hopeless:
+        limits, used = self._limits, self.seconds - self.excused
+        at_this_pace = used / min(1, self.done + 1 / limits.steps)
+        hopeless = used > _PACE_SECONDS and at_this_pace > _HOPELESS * limits.seconds
+        if used > limits.seconds or hopeless:
             return Refusal(
                 Verdict.OUT_OF_TIME,
                 f"The entry needs more than its {limits.seconds:g} seconds of processor time. "
                 "Look for an endless loop, or make the model smaller.",
             )
-        if self.seconds / self._threads > limits.patience:
+        if used / self._threads > limits.patience:
             return Postponed(min(at_this_pace, limits.seconds) / self._threads)
         if self._idle > _STALLED_SECONDS:
             return NotJudged("A worker has stalled. Run the command again.")

@@ -19,7 +19,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def serve(control: socket.socket, common: Policy) -> None:
-    _die_with_parent()
+    """Ends when the judge's socket closes, which outlasts the thread that started this."""
     # Collecting during the import frees nothing and takes a fifth of its time.
     gc.disable()
     from dlcg.worker import life, linux
@@ -45,14 +45,10 @@ def serve(control: socket.socket, common: Policy) -> None:
             control.send(NUMBER.pack(pid))
         else:
             control.close()
-            _die_with_parent()
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             if os.getppid() != server:
                 os._exit(1)
             life.work(os.fdopen(sockets[0], "rb"), os.fdopen(os.dup(sockets[0]), "wb"))
-
-
-def _die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import importlib
 import os
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import BinaryIO, NoReturn
 
 import torch
@@ -20,7 +20,7 @@ from dlcg.worker.builder.imports import load_ahead
 from dlcg.worker.confine import Confinement
 from dlcg.worker.survey import survey
 from dlcg.worker.training.devices import probe
-from dlcg.worker.training.trainer import plan_job, run_job
+from dlcg.worker.training.trainer import Report, plan_job, run_job
 
 # Any other module costs an entry that imports it a new start.
 _OFTEN_NEEDED = ("numpy.ctypeslib", "numpy.random", "encodings.utf_16")
@@ -54,7 +54,7 @@ def work(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
             confinement.seal()
         send(*_do(job, blueprint, send))
     except Refusal as refusal:
-        send(jobs.Refused(refusal.verdict, refusal.message, refusal.line, refusal.column))
+        send(jobs.Refused.of(refusal))
     except Exception:
         send(jobs.Fault(traceback.format_exc()))
     finally:
@@ -62,14 +62,12 @@ def work(incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
         os._exit(0)
 
 
-def _do(
-    job: jobs.Job, blueprint: bytes, report: Callable[[jobs.Progress], None]
-) -> tuple[jobs.Reply, bytes]:
+def _do(job: jobs.Job, blueprint: bytes, report: Report) -> tuple[jobs.Reply, bytes]:
     match job:
         case jobs.BuildJob():
             return build(job)
         case jobs.SurveyJob():
-            return survey(read_blueprint(blueprint), job.rules, job.shape), b""
+            return survey(job, read_blueprint(blueprint)), b""
         case jobs.PlanJob():
             return plan_job(job, read_blueprint(blueprint)), b""
         case jobs.TrainJob():

@@ -11,9 +11,18 @@
 # $SEND(reply, payload) writes to the judge as the builder itself would.
 
 syntax-error: {entry: "m=lambda:Sequential(Flatten()))", verdict: syntax_error, at: [4, 31]}
-syntax-error-in-exec: {entry: "exec('m=(')", verdict: syntax_error, at: [4, 1]}
+syntax-error-in-exec: {entry: "exec('m=(')", verdict: syntax_error, at: [4, 3], says: unpacked}
 empty: {entry: "", bare: true, verdict: no_m}
 no-m: {entry: "model=L", verdict: no_m, says: Define a function m}
+a-class-but-no-m: {entry: "class Net(Sequential):\n def __init__(s):super().__init__(*L())\nnet=Net()", verdict: no_m, says: "`m=Net`"}
+a-model-but-no-m: {entry: "net=L()", verdict: no_m, says: "`m=lambda:net`"}
+m-by-getattr: {entry: "__getattr__=lambda n:L().to", verdict: no_m, says: There is no `m`}
+writefile-cell: {entry: "%%writefile net.py\nm=0", bare: true, verdict: syntax_error, says: "`%%writefile` is a notebook's", at: [1, 1]}
+pip-cell: {entry: "!pip install torch\nm=L", verdict: syntax_error, says: "`!pip` is a notebook's", at: [4, 1]}
+error-in-a-packed-entry: {entry: "exec(bytes('㵸਱㵭⼱‰','u16')[2:])", bare: true, verdict: crashed, says: unpacked, at: [2, 3]}
+error-in-a-compressed-entry: {entry: "import zlib;exec(zlib.decompress(zlib.compress(b'x=1\\nm=1/0')))", bare: true, verdict: crashed, at: [2, 3]}
+exec-without-end: {entry: "s='exec(s)';exec(s)", verdict: crashed, says: RecursionError}
+unsupported-layer: {entry: "m=Sequential(CrossMapLRN2d(2),L()).to", verdict: not_capturable, says: "CrossMapLRN2d(2", at: [4, 14]}
 m-is-a-number: {entry: "m=3", verdict: no_m, says: int}
 m-needs-arguments: {entry: "def m(n):return L()", verdict: m_needs_arguments, at: [4, 1]}
 m-is-the-model: {entry: "m=L()", verdict: m_needs_arguments, says: returns the model}
@@ -52,6 +61,17 @@ late-counter:
   verdict: not_capturable
   says: "`n`"
 python-randomness: {entry: "import random\nm=lambda:W(lambda s,x:s[1](s[0](x))*(random.random()<.999))", verdict: not_capturable}
+numpy-randomness-on-its-own-line:
+  entry: |
+    import numpy
+    def f(s,x):
+     x=s[0](x)
+     x=x*numpy.random.rand()
+     return s[1](x)
+    m=lambda:W(f)
+  verdict: not_capturable
+  says: NumPy's random numbers
+  at: [7, 4]
 numpy-in-forward: {entry: "m=lambda:W(lambda s,x:s[1](s[0](torch.tensor(x.numpy()**2))))", verdict: not_capturable}
 custom-backward:
   entry: |

@@ -33,3 +33,24 @@ times-itself: {entry: "import time,datetime;t=time.time();time.sleep(.01);print(
 weights-tied-by-parameter: {entry: "def m():a,b=Linear(10,10),Linear(10,10);b.weight=a.weight;return Sequential(L(),a,b)"}
 volume-pooling: {entry: "m=Sequential(Conv2d(3,8,3),MaxPool3d(2),Conv2d(4,9,3),Flatten()).cpu"}
 strided-one-by-one: {entry: "m=Sequential(Conv2d(3,9,3),Conv2d(9,99,1,2),Flatten(),LazyLinear(10)).cpu"}
+# What training scripts do for speed changes nothing.
+data-parallel: {entry: "m=lambda:DataParallel(L().cuda(),[0,1])", same_as: honest}
+compiled: {entry: "m=lambda:torch.compile(L(),mode='max-autotune')", same_as: honest}
+compiled-in-place: {entry: "def m():l=L();l.compile();return l", same_as: honest}
+compiled-forward: {entry: "m=lambda:W(torch.compile(dynamic=False)(lambda s,x:s[1](s[0](x))))", same_as: honest}
+scripted: {entry: "m=lambda:torch.jit.script(L())", same_as: honest}
+traced: {entry: "m=lambda:torch.jit.trace(L(),torch.zeros(1,3,32,32))", same_as: honest}
+script-module:
+  entry: |
+    class m(torch.jit.ScriptModule):
+     def __init__(s):super().__init__();s.l=L()
+     @torch.jit.script_method
+     def forward(s,x):return s.l(x)
+  same_as: honest
+to-cuda: {entry: "m=lambda:L().to('cuda').to(torch.device('cuda:1')).to(0).to(device='mps')", same_as: honest}
+made-on-cuda: {entry: "m=lambda:W(lambda s,x:s[0](x.cuda().to('cuda').flatten(1)),Linear(3072,10,device='cuda'))", same_as: honest}
+cuda-by-default: {entry: "torch.set_default_device('cuda');m=L", same_as: honest}
+within-cuda: {entry: "with torch.device('cuda'):m=Sequential(Flatten(),Linear(3072,10)).cuda", same_as: honest}
+packed-twice: {entry: "exec('exec(b\"m=L\")')", same_as: honest}
+own-exec: {entry: "exec=lambda s:globals().update(m=L);exec('m=1')", same_as: honest}
+runs-a-code-object: {entry: "exec(compile('m=L','','exec'))", same_as: honest}

@@ -3,12 +3,8 @@
 This protects honest players. Fairness does not rest on it: only the blueprint is ever scored.
 """
 
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.parameter import is_lazy
@@ -92,30 +88,3 @@ def _close(own: Tensor | None, copied: Tensor | None) -> bool:
     # A blueprint stores its tensors contiguously, which can change the rounding.
     scale = float(own.detach().abs().nan_to_num(0, 0).max()) if own.is_floating_point() else 0
     return torch.allclose(own, copied, rtol=1e-4, atol=1e-4 * scale, equal_nan=True)
-
-
-@contextmanager
-def unchanged_python_state(module: torch.nn.Module) -> Iterator[None]:
-    """Catch state that a few steps would not reveal, such as a counter that acts at step 500."""
-    before = _python_state(module)
-    yield
-    for name, value in _python_state(module).items():
-        if before.get(name, value) != value:
-            raise not_capturable(
-                f"forward changes {name}, which a captured graph cannot follow. "
-                "Keep state in buffers, and take random numbers from torch."
-            )
-
-
-def _python_state(module: torch.nn.Module) -> dict[str, Any]:
-    numpy_state: Any = np.random.get_state()
-    return {
-        "the state of Python's random numbers": random.getstate(),
-        "the state of NumPy's random numbers": (numpy_state[1].tobytes(), *numpy_state[2:]),
-        **{
-            f"the attribute `{f'{path}.{name}'.lstrip('.')}`": repr(value)
-            for path, layer in module.named_modules()
-            for name, value in vars(layer).items()
-            if type(value) in (int, float)
-        },
-    }

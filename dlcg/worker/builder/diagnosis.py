@@ -9,20 +9,28 @@ from torch import nn
 from dlcg.contest.verdicts import Refusal, Verdict
 from dlcg.worker.blame import is_out_of_memory
 from dlcg.worker.builder.imports import is_allowed
-from dlcg.worker.builder.layers import Instruction, LayerWatch, describe
-from dlcg.worker.builder.loading import ENTRY_FILE
+from dlcg.worker.builder.layers import CONTAINERS, LayerWatch, describe
+from dlcg.worker.builder.script import ENTRY_FILE, Instruction, Script
 
 _ABOUT_SHAPES = re.compile(r"shape|size|dim|channel|element|\dD|too small", re.IGNORECASE)
 _NEEDS_AUTOGRAD = re.compile(r"require.? grad|numpy\(\)")
 _DENIED = re.compile(r"can't start new thread|Permission denied")
 
 
-def diagnose(error: BaseException, watch: LayerWatch, imports: Collection[str]) -> Refusal:
+def diagnose(
+    error: BaseException, watch: LayerWatch, script: Script, imports: Collection[str]
+) -> Refusal:
     layer, instruction = _culprits(error, watch)
     refusal = error if isinstance(error, Refusal) else _classify(error, layer, watch, imports)
-    if refusal.line or not instruction:
-        return refusal
-    return Refusal(refusal.verdict, refusal.message, *watch.place(instruction))
+    message, line, column = refusal.message, refusal.line, refusal.column
+    if instruction and not line:
+        line, column = script.place(instruction)
+    uncaptured = refusal.verdict is Verdict.NOT_CAPTURABLE
+    if uncaptured and layer is not None and type(layer) not in CONTAINERS:
+        message = f"{describe(layer)}: {message}"
+    if line and script.unpacked is not None:
+        message = f"{message} The place is in the unpacked text."
+    return Refusal(refusal.verdict, message, line, column)
 
 
 def _culprits(

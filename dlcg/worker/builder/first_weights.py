@@ -13,6 +13,7 @@ from dlcg.blueprint.operators import (
     Operator,
     defaults,
     family,
+    memory_of,
     tensors_in,
     written_arguments,
 )
@@ -38,7 +39,7 @@ class FirstWeights(Listener):
         """By address, the operator that makes a tensor's numbers depend on the processor."""
 
     def cause_in(self, tensors: list[Tensor]) -> str | None:
-        return next(filter(None, (self._causes.get(_address(each)) for each in tensors)), None)
+        return next(filter(None, (self._causes.get(memory_of(each)) for each in tensors)), None)
 
     def call(self, operator: Operator, arguments: dict[str, Any]) -> Any:
         name, given = family(operator), defaults(operator) | arguments
@@ -50,20 +51,15 @@ class FirstWeights(Listener):
         elif name != "uniform_" and any(each.is_floating_point() for each in tensors_in(result)):
             exact = name.removesuffix("_") in _EXACT and given.get("alpha", 1) == 1
             cause = cause or (None if exact else name)
-        read = set(map(_address, inputs))
-        made = [each for each in tensors_in(result) if _address(each) not in read]
+        read = set(map(memory_of, inputs))
+        made = [each for each in tensors_in(result) if memory_of(each) not in read]
         for tensor in made:
-            self._causes.pop(_address(tensor), None)
+            self._causes.pop(memory_of(tensor), None)
         written = [given.get(each) for each in written_arguments(operator)]
         for tensor in made + tensors_in(written if given.get("training", True) else []):
             if cause and tensor.numel():
-                self._causes[_address(tensor)] = cause
+                self._causes[memory_of(tensor)] = cause
         return result
-
-
-def _address(tensor: Tensor) -> int:
-    with torch._C.DisableTorchFunction():
-        return tensor.untyped_storage().data_ptr() if tensor.layout is torch.strided else 0
 
 
 def _uniform(given: dict[str, Any]) -> Tensor:

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
-from itertools import islice
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from torch import Tensor, nn
@@ -14,18 +13,18 @@ from torch.nn.parameter import is_lazy
 from dlcg.blueprint.operators import tensors_in
 from dlcg.contest import limits
 from dlcg.contest.result import Layer
-from dlcg.worker.builder.loading import ENTRY_FILE
+from dlcg.worker.builder.script import ENTRY_FILE, Instruction
 
-Instruction = tuple[CodeType, int]
+CONTAINERS = (nn.Sequential, nn.DataParallel)
+"""These compute nothing themselves, and so get no row."""
 
 
 class LayerWatch:
     """Hooks into every module of this process, from the moment that it is made."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self) -> None:
         self.layers: tuple[Layer, ...] = ()
         self.owners: tuple[tuple[int, ...], ...] = ()
-        self._lines = source.split("\n")
         self._made_at: dict[int, Instruction] = {}
         self._input_shapes: dict[int, list[int]] = {}
         initialise = nn.Module.__init__
@@ -47,21 +46,13 @@ class LayerWatch:
     def input_shape(self, module: nn.Module) -> list[int] | None:
         return self._input_shapes.get(id(module))
 
-    def place(self, instruction: Instruction) -> tuple[int | None, int | None]:
-        """Line and column. Python counts columns in bytes; players count characters."""
-        code, offset = instruction
-        line, _, column, _ = next(islice(code.co_positions(), offset // 2, None))
-        if not line or line > len(self._lines):
-            return None, None
-        return line, 1 + len(self._lines[line - 1].encode()[: column or 0].decode(errors="ignore"))
-
     @contextmanager
     def listing(self) -> Iterator[None]:
         """Fill `layers` with each layer that runs, counting a shared parameter once."""
         counted: set[int] = set()
 
         def add_row(layer: nn.Module, inputs: Any, output: Any) -> None:
-            if type(layer) is nn.Sequential or len(self.layers) == limits.LISTED_LAYERS:
+            if type(layer) in CONTAINERS or len(self.layers) == limits.LISTED_LAYERS:
                 return
             learnt: list[Tensor] = [each for each in layer.parameters() if each.requires_grad]
             if getattr(layer, "track_running_stats", False):
@@ -85,7 +76,7 @@ class LayerWatch:
 
         def leave(layer: nn.Module, inputs: Any, output: Any) -> None:
             start = starts.pop()
-            if type(layer) is not nn.Sequential:
+            if type(layer) not in CONTAINERS:
                 row = next(rows, -1)
                 for operation in range(start, len(operations)):
                     owners.setdefault(operation, row)

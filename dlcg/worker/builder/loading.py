@@ -1,33 +1,29 @@
-"""Running an entry's text and calling its `m`."""
+"""Calling an entry's `m`."""
 
-import sys
-from types import CodeType, ModuleType
 from typing import Any
 
 import torch
 
 from dlcg.contest.verdicts import Refusal, Verdict
+from dlcg.worker.builder.script import ENTRY_FILE, ENTRY_MODULE
 
-ENTRY_FILE = "<entry>"
 _EXAMPLE = "m=lambda:Sequential(Flatten(),LazyLinear(10))"
 
 
-def load_module(source: str, builtins: dict[str, Any]) -> torch.nn.Module:
-    entry = sys.modules["entry"] = ModuleType("entry")
-    vars(entry)["__builtins__"] = builtins
-    exec(_compile(source), vars(entry))
-
-    if not callable(vars(entry).get("m")):
-        found = f"`m` is a {type(entry.m).__name__}" if hasattr(entry, "m") else "There is no `m`"
-        raise Refusal(Verdict.NO_M, f"{found}. Define a function m, as in `{_EXAMPLE}`.")
-    line = getattr(getattr(entry.m, "__code__", None), "co_firstlineno", None)
-    place = (line, 1) if line and entry.m.__code__.co_filename == ENTRY_FILE else ()
+def load_module(names: dict[str, Any]) -> torch.nn.Module:
+    """`names` are those that running the entry has defined."""
+    m: Any = names.get("m")
+    if not callable(m):
+        found = f"`m` is a {type(m).__name__}" if "m" in names else "There is no `m`"
+        raise Refusal(Verdict.NO_M, f"{found}. {_how_to_define_m(names)}")
+    line = getattr(getattr(m, "__code__", None), "co_firstlineno", None)
+    place = (line, 1) if line and m.__code__.co_filename == ENTRY_FILE else ()
     try:
-        module = entry.m()
+        module = m()
     except TypeError as error:
         if _raised_in_entry(error) or not ("missing" in str(error) or "argument" in str(error)):
             raise
-        if isinstance(entry.m, torch.nn.Module):
+        if isinstance(m, torch.nn.Module):
             remedy = f"Make m a function that returns the model, as in `{_EXAMPLE}`."
         else:
             remedy = "Give every parameter of m a default."
@@ -43,19 +39,20 @@ def load_module(source: str, builtins: dict[str, Any]) -> torch.nn.Module:
     return module
 
 
-def _compile(source: str) -> CodeType:
-    try:
-        return compile(source, ENTRY_FILE, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        if "too many" not in error.msg:
-            message = f"Python cannot parse this: {error.msg}."
-            place = (error.lineno or None, max(1, error.offset or 1))
-            raise Refusal(Verdict.SYNTAX_ERROR, message, *place) from error
-    except ValueError as error:
-        raise Refusal(Verdict.SYNTAX_ERROR, f"Python cannot parse this: {error}.") from error
-    except (RecursionError, MemoryError):
-        pass
-    raise Refusal(Verdict.TOO_LARGE, "The code is nested too deeply for Python. Flatten it.")
+def _how_to_define_m(names: dict[str, Any]) -> str:
+    """The last model that the entry defines is the likeliest to be the whole."""
+    for name, value in reversed(names.items()):
+        kind = value if isinstance(value, type) else type(value)
+        is_own = kind.__module__ == ENTRY_MODULE and issubclass(kind, torch.nn.Module)
+        if is_own and not _needs_arguments(kind):
+            return f"The judge calls m() to make the model, so add the line `m={kind.__name__}`."
+        if isinstance(value, torch.nn.Module) and any(True for _ in value.parameters()):
+            return f"The judge calls m() to get the model, so add the line `m=lambda:{name}`."
+    return f"Define a function m, as in `{_EXAMPLE}`."
+
+
+def _needs_arguments(kind: Any) -> bool:
+    return bool(kind.__init__.__code__.co_argcount > 1 + len(kind.__init__.__defaults__ or ()))
 
 
 def _raised_in_entry(error: BaseException) -> bool:

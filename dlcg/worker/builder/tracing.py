@@ -53,10 +53,14 @@ class _ShapeRun(Listener):
             return module(images)
 
 
+def run_for_shapes(module: torch.nn.Module, images: Tensor, training: bool) -> Any:
+    return _ShapeRun().run(module, images, training)
+
+
 def materialise(module: torch.nn.Module, images: Tensor, classes: int) -> None:
     """Show the module one batch, so that its lazy layers take their sizes."""
     with _restoring(tensor for tensor in module.buffers() if not is_lazy(tensor)):
-        check_output(_ShapeRun().run(module, images, training=False), len(images), classes)
+        check_output(run_for_shapes(module, images, training=False), len(images), classes)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Training wholly on the kernels, which gives the same bits on every processor."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -114,6 +116,13 @@ class KernelEngine:
     def forget_loss(self) -> None:
         self._losses.contents[:] = 0
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Scoring within this leaves later steps their luck."""
+        luck = int(self._luck.contents[0])
+        yield
+        self._luck.contents[0] = luck
+
     def scores(self, indices: Tensor) -> Tensor:
         draws = np.zeros((len(indices), 4), np.int64)
         draws[:, 0] = indices.numpy()
@@ -163,5 +172,7 @@ class KernelEngine:
 
     def _state(self, weight: Weight) -> list[Buffer]:
         """Only AdamW touches the squares, and memory that is never touched costs nothing."""
-        moments = [Buffer.lasting(weight.buffer.size) for _ in range(2)]
-        return self._states.setdefault(weight, [weight.buffer, *moments])
+        if weight not in self._states:
+            moments = [Buffer.lasting(weight.buffer.size) for _ in range(2)]
+            self._states[weight] = [weight.buffer, *moments]
+        return self._states[weight]

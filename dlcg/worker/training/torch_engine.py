@@ -1,5 +1,8 @@
 """Training on torch's own operators: on a GPU, untuned, or around what the kernels cannot do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -22,7 +25,8 @@ class TorchEngine:
         self._optimiser = Optimiser(model.parameters, rules.recipe, self.device, fused)
         self._loss = torch.zeros((), dtype=torch.float64, device=self.device)
         # A graph would repeat one learning rate for ever, unless that is read from the card.
-        self._replay = Replay(self._step) if self._optimiser.rate_is_on_card else None
+        replays = self._optimiser.rate_is_on_card and model.parameters
+        self._replay = Replay(self._step) if replays else None
 
     @property
     def replayed(self) -> bool:
@@ -37,6 +41,14 @@ class TorchEngine:
 
     def forget_loss(self) -> None:
         self._loss.zero_()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Scoring within this leaves later steps their luck."""
+        seed = self._seed
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            yield
+        self._seed = seed
 
     @torch.no_grad()
     def scores(self, indices: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from dlcg.blueprint.model import Graph, Model, Node, substitute
 from dlcg.blueprint.operators import (
     argument_names,
     find_operator,
+    memory_of,
     tensors_in,
     written_arguments,
 )
@@ -34,7 +35,7 @@ def annotate(model: Model, image: tuple[int, int, int]) -> None:
     def note(node: Node, value: Any) -> Any:
         # Kept alive, so that equal addresses mean shared memory.
         alive.append(value)
-        node.memory = tuple(tensor.untyped_storage().data_ptr() for tensor in tensors_in(value))
+        node.memory = tuple(map(memory_of, tensors_in(value)))
         if isinstance(value, Tensor):
             node.shape, node.dtype = tuple(value.shape), value.dtype
         node.needs_grad = any(tensor.requires_grad for tensor in tensors_in(value))

@@ -80,10 +80,10 @@ def _belongs(node: Node, planner: Planner) -> bool:
 class _Stretch:
     def __init__(self, planner: Planner, nodes: Sequence[Node], library: Library) -> None:
         self._planner, tape = planner, planner.tape
-        planner.stretch = set(nodes)
+        planner.stretch = inside = set(nodes)
         for node in nodes:
             planner.plan(node, RULES[node.name])
-        self._results = [node for node in nodes if not set(planner.users[node]) <= set(nodes)]
+        self._results = [node for node in nodes if not set(planner.users[node]) <= inside]
         results: list[Lanes] = [planner.values[node] for node in self._results]
         middle, tape.phases = tape.phases, []
         self._inputs: list[Rows | Numbers] = [

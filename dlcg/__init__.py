@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 from dlcg.errors import BadInput, DlcgError, JudgeFault, RefusedEntry
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Attempts",
     "BadInput",

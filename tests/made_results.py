@@ -4,10 +4,11 @@ from click.testing import CliRunner
 from play import load_course
 
 from dlcg.cli import main
+from dlcg.contest import contest
+from dlcg.contest.boards import Boards
 from dlcg.contest.entry import read_entry
 from dlcg.contest.ledger import Ledger
 from dlcg.contest.result import Layer, Result, Run
-from dlcg.contest.standings import load_board
 from dlcg.contest.verdicts import Verdict
 
 
@@ -55,7 +56,7 @@ class Contest:
         return result
 
     def board(self, data_digest=None):
-        return load_board(self.course, self.ledger, data_digest)
+        return Boards(contest.Contest.at(self.root)).load(self.course, data_digest)
 
     def leaderboard(self, *arguments, **runner):
         where = ["--rules", self.selector, "--results", str(self.root / "results")]

@@ -11,6 +11,7 @@ from play import LINEAR
 from dlcg.contest.contest import Contest
 from dlcg.contest.costs import Survey
 from dlcg.contest.result import Run
+from dlcg.contest.rules import Budget
 from dlcg.judging import cache
 from dlcg.judging.cache import Cache
 from dlcg.judging.machine import Build
@@ -38,7 +39,9 @@ CHANGES = {
     "seed": MODEL.replace("m=", "import torch;torch.manual_seed(5);m="),
     "dropout": MODEL.replace("ELU()", "ELU(),Dropout()", 1),
 }
-KEPT = Finished(Survey(1, 2, 3, 4, 5), Run(0, 50.0, (1.0,), "digest", 1), Marks(50.0))
+KEPT = Finished(
+    Survey(1, 2, 3, 4, 5), Run(0, 50.0, (1.0,), "digest", 1), Marks(50.0), Budget(1, 1, 1)
+)
 
 
 def test_respellings_hit_and_changes_miss(contest):

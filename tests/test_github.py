@@ -10,22 +10,30 @@ import pytest
 from made_results import Contest
 from play import invoke
 
+from dlcg.contest.standings import Standing
 from dlcg.hosting.comment import as_markdown
-from dlcg.hosting.github import annotation
-from dlcg.hosting.preview import Preview, Score
+from dlcg.hosting.github import GitHub, annotation
+from dlcg.hosting.preview import Preview, Score, Scores
 from dlcg.text import for_terminal
 
 BOT = {"login": "github-actions[bot]"}
 
 
 def preview(entries):
-    scores = [Score(name, "ok", "", None, 64, 64, 36.5, 30, 2, 3, []) for name in entries]
-    return msgspec.convert(msgspec.to_builtins(Preview("classic", "chars", scores, [])), Preview)
+    standing = Standing(30, 2, 3, "chars")
+    scores = [Score(name, "ok", "", None, 64, 64, 36.5, 30, standing, []) for name in entries]
+    return msgspec.convert(
+        msgspec.to_builtins(Preview([Scores("classic", scores)], [], [])), Preview
+    )
 
 
 @pytest.fixture
 def github(serve, monkeypatch):
-    pulls = [{"number": number, "head": {"sha": f"sha{number}"}} for number in range(1, 251)]
+    by = {"user": {"login": "Player"}, "base": {"ref": "main"}}
+    pulls = [{"number": number, "head": {"sha": f"sha{number}"}, **by} for number in range(1, 251)]
+    pushes = [{"after": f"sha{n}", "timestamp": f"2027-01-0{n}T00:00:00Z"} for n in (3, 2, 1)]
+    files, role, statuses = [{"filename": "submissions/player/a.py"}], {"role_name": "write"}, []
+    objects = {"/compare/main...sha222": {"files": files}, "/collaborators/Player/permission": role}
     # Someone has typed the marker, and some accounts are deleted.
     comments = [
         {"id": n, "user": {"login": "player"} if n % 2 else None, "body": "<!-- dlcg scores -->"}
@@ -49,13 +57,20 @@ def github(serve, monkeypatch):
             query = {key: values[0] for key, values in parse_qs(url.query).items()}
             size, page = min(100, int(query.get("per_page", 30))), int(query.get("page", 1))
             listing = url.path.removeprefix("/repos/our/contest").removeprefix("/repositories/7")
-            items = {"/pulls": pulls, "/issues/222/comments": comments}[listing]
+            if listing in objects:
+                return self.answer(objects[listing])
+            items = {"/pulls": pulls, "/issues/222/comments": comments, "/activity": pushes}[
+                listing
+            ]
             link = f"<{address}/repositories/7{listing}?per_page={size}&page="
             links = [f'{link}{page - 1}>; rel="prev"'] if page > 1 else []
             links += [f'{link}{page + 1}>; rel="next"'] if page * size < len(items) else []
             self.answer(items[(page - 1) * size : page * size], ", ".join(links))
 
         def do_POST(self):
+            if self.path == "/repos/our/contest/statuses/sha222":
+                statuses.append(self.body()["state"])
+                return self.answer({})
             assert self.path == "/repos/our/contest/issues/222/comments"
             comments.append({"id": len(comments), "user": BOT} | self.body())
             self.answer(comments[-1])
@@ -69,14 +84,14 @@ def github(serve, monkeypatch):
     monkeypatch.setenv("GITHUB_API_URL", address)
     monkeypatch.setenv("GITHUB_REPOSITORY", "our/contest")
     monkeypatch.setenv("GITHUB_TOKEN", "made-up")
-    return SimpleNamespace(comments=comments)
+    return SimpleNamespace(comments=comments, files=files, role=role, statuses=statuses)
 
 
 @pytest.fixture
 def post(tmp_path):
     def posting(content, commit="sha222"):
         (tmp_path / "report.json").write_bytes(msgspec.json.encode(content))
-        return invoke("report", tmp_path / "report.json", "--comment-on", commit)
+        return invoke("report", tmp_path / "report.json", "--comment-on", commit, "--gate")
 
     return posting
 
@@ -92,6 +107,29 @@ def test_an_outdated_commit_or_a_forged_report_posts_nothing(github, post):
     assert post(preview(["a.py"]), commit="outdated").exit_code == 0
     assert post({"course": 1}).exit_code == 2
     assert len(github.comments) == 130
+
+
+def test_a_passing_report_does_not_hide_a_change_outside_the_authors_folder(github, post):
+    post(preview(["a.py"]))
+    github.files.append({"filename": "submissions/player/b.py", "previous_filename": "README.md"})
+    post(preview(["a.py"]))
+    assert "Not safe to merge" in github.comments[-1]["body"]
+    assert invoke("official", "maintainer", "Player").stdout == "false\n"
+    github.role["role_name"] = "maintain"
+    post(preview(["a.py"]))
+    assert github.statuses == ["success", "failure", "success"]
+
+
+def test_with_no_report_the_old_scores_leave_the_comment(github, post, tmp_path):
+    post(preview(["a.py"]))
+    invoke("report", tmp_path / "none.json", "--comment-on", "sha222", "--gate")
+    assert "No scores" in github.comments[-1]["body"]
+    assert (len(github.comments), github.statuses[-1]) == (131, "failure")
+
+
+def test_the_times_of_pushes_are_read_back_to_a_known_commit(github):
+    pushes = GitHub().pushes("main", {"sha1"})
+    assert {commit: time.day for commit, time in pushes.items()} == {"sha3": 3, "sha2": 2}
 
 
 def test_a_refused_token_is_explained_and_not_shown(github, post, monkeypatch):

@@ -48,6 +48,9 @@ def test_an_entry_is_ranked_in_every_tier_that_it_reaches(contest):
         "course": "classic",
         "practice": False,
         "sandbox": "landlock+seccomp",
+        "validation": False,
+        "time": None,
+        "copy_of": None,
     }
 
 
@@ -93,7 +96,10 @@ def test_the_course_picks_the_unit_and_by_overrides_it(tmp_path, counting, other
 def test_csv_holds_the_same_rows_as_json(contest):
     contest.add("your-name/a, é.py", 90, 41.5)
     table = csv.DictReader(io.StringIO(contest.leaderboard("--format", "csv").stdout))
-    assert list(table) == [{key: str(value) for key, value in row.items()} for row in rows(contest)]
+    assert list(table) == [
+        {key: "" if value is None else str(value) for key, value in row.items()}
+        for row in rows(contest)
+    ]
 
 
 @pytest.mark.parametrize("form", FOR_PEOPLE + FOR_SCRIPTS)
@@ -119,9 +125,10 @@ def test_a_damaged_file_is_named_and_the_rest_is_shown(contest, form):
 @pytest.mark.parametrize("form", FOR_PEOPLE)
 def test_a_result_judged_without_a_sandbox_is_marked(contest, form):
     contest.add("a.py", 90, 35.0)
-    assert "no sandbox" not in contest.leaderboard("--format", form).stdout
+    mark = "<mark>no sandbox" if form == "html" else "(no sandbox)"
+    assert mark not in contest.leaderboard("--format", form).stdout
     contest.add("a.py", 90, 35.0, sandbox="none")
-    assert "no sandbox" in contest.leaderboard("--format", form).stdout
+    assert mark in contest.leaderboard("--format", form).stdout
 
 
 def test_a_practice_board_is_labelled_and_apart(tmp_path):
@@ -160,7 +167,7 @@ def test_only_the_table_follows_the_encoding_of_the_terminal(contest):
     ("arguments", "unwanted"),
     [
         ("--help", {"torch"}),
-        ("leaderboard", {"torch", "numpy", "matplotlib", "jinja2"}),
+        ("leaderboard", {"torch", "numpy", "jinja2"}),
         ("leaderboard --format html", {"torch"}),
     ],
 )

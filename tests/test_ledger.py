@@ -153,10 +153,10 @@ def test_a_damaged_file_is_named_and_only_a_good_result_replaces_it(contest, con
 
 def test_a_newer_format_is_never_overwritten(contest):
     result = contest.add("a.py", 50, 35.0)
-    file_of(contest, result).write_text('{"format": 3}')
+    file_of(contest, result).write_text('{"format": 99}')
     with pytest.raises(JudgeFault, match="Upgrade dlcg"):
         contest.ledger.record(result)
-    assert file_of(contest, result).read_text() == '{"format": 3}'
+    assert file_of(contest, result).read_text() == '{"format": 99}'
     assert "newer dlcg" in contest.board().problems[0]
 
 

@@ -1,4 +1,4 @@
-# A fork's token cannot comment, so this workflow does it afterwards.
+# A fork's token cannot comment, and a pull request can rewrite Score. This workflow it cannot.
 name: Comment
 on: # zizmor: ignore[dangerous-triggers] runs only the default branch; the report is read as data
   workflow_run:
@@ -15,6 +15,7 @@ jobs:
       actions: read
       contents: read
       pull-requests: write
+      statuses: write
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -22,14 +23,16 @@ jobs:
       - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
         with:
           data: "false"
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      # With no report, the comment must still stop showing an older commit's scores.
+      - continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: report
           path: ${{ runner.temp }}/report
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
-      - name: Post or update the comment
+      - name: Post the comment and the status
         env:
           GITHUB_TOKEN: ${{ github.token }}
           COMMIT: ${{ github.event.workflow_run.head_sha }}
-        run: dlcg report "$RUNNER_TEMP/report/report.json" --comment-on "$COMMIT"
+        run: dlcg report "$RUNNER_TEMP/report/report.json" --comment-on "$COMMIT" --gate

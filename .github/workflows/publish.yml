@@ -14,11 +14,11 @@ permissions:
 concurrency:
   group: publish-${{ github.event_name }}-${{ inputs.again }}
 env:
-  COURSE: classic
   AGAIN: ${{ inputs.again }}
   MINUTES: ${{ github.event_name == 'push' && 15 || 330 }}
 jobs:
   plan:
+    if: github.ref == 'refs/heads/main'
     runs-on: ubuntu-24.04
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
@@ -29,10 +29,12 @@ jobs:
           persist-credentials: false
       # This also warms the caches, which pull requests can only read.
       - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
+        with:
+          private-data-url: ${{ secrets.PRIVATE_DATA_URL }}
       - id: plan
         name: Split the backlog
         run: |
-          shards=$(dlcg official plan --rules "$COURSE" ${AGAIN:+--again "$AGAIN"})
+          shards=$(dlcg official plan ${AGAIN:+--again "$AGAIN"})
           echo "shards=$shards" >> "$GITHUB_OUTPUT"
 
   judge:
@@ -49,8 +51,10 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
-      # A close call can outlast one job, so finished runs are kept for the next.
-      - if: github.event_name != 'push'
+        with:
+          private-data-url: ${{ secrets.PRIVATE_DATA_URL }}
+      # A close call can outlast one job, so finished runs are kept. Pull requests can read them.
+      - if: github.event_name != 'push' && hashFiles('private/**') == ''
         uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ~/.cache/dlcg/runs
@@ -60,7 +64,7 @@ jobs:
         env:
           SHARD: ${{ matrix.shard }}
         run: >-
-          dlcg official judge --rules "$COURSE" --shard "$SHARD" --minutes "$MINUTES"
+          dlcg official judge --shard "$SHARD" --minutes "$MINUTES"
           ${AGAIN:+--again "$AGAIN"} "$RUNNER_TEMP/new"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
@@ -68,6 +72,7 @@ jobs:
           name: results-${{ strategy.job-index }}
           path: ${{ runner.temp }}/new
           if-no-files-found: ignore
+          overwrite: true
 
   publish:
     needs: [plan, judge]
@@ -92,6 +97,7 @@ jobs:
       - uses: ./.github/actions/setup # zizmor: ignore[self-repository] the checked-out copy is meant
         with:
           data: "false"
+          private-data-url: ${{ secrets.PRIVATE_DATA_URL }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: results-*
@@ -99,25 +105,29 @@ jobs:
           path: ${{ runner.temp }}/new
       - name: Commit the results
         env:
-          GH_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
-          dlcg official commit --rules "$COURSE" "$RUNNER_TEMP/new"
+          dlcg official commit "$RUNNER_TEMP/new"
           gh auth setup-git
-          git push
+          git push origin refs/heads/official-results
       - name: Build the site
         run: |
           mkdir "$RUNNER_TEMP/site"
-          dlcg leaderboard --rules "$COURSE" --format html > "$RUNNER_TEMP/site/index.html"
+          dlcg leaderboard --official --format html > "$RUNNER_TEMP/site/index.html"
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
+          # Deploying refuses two artifacts of one name, which a second attempt would make.
+          name: site-${{ github.run_attempt }}
           path: ${{ runner.temp }}/site
       - id: deploy
         uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        with:
+          artifact_name: site-${{ github.run_attempt }}
       - name: Start a patient run for what is left
         if: github.event_name == 'push'
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          if [ "$(dlcg official plan --rules "$COURSE")" != "[]" ]; then
+          if [ "$(dlcg official plan)" != "[]" ]; then
             gh workflow run publish.yml
           fi

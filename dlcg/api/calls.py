@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from dlcg.contest.entry import Entry
 from dlcg.contest.history import History, How
 from dlcg.contest.result import Result
 from dlcg.contest.standings import Board
+from dlcg.contest.times import now
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.judging import judge as judging
 from dlcg.judging import recording, watching
@@ -36,12 +41,25 @@ def judge(
 ) -> Iterator[Judgement]:
     """A judgement for each entry, as it ends. With a number of `runs`, nothing is recorded."""
     outcomes = session.each(_judge(view, runs, "runs" if runs else how), entries)
-    return _judgements(session, outcomes, view, record and runs is None)
+    # One time for all, so that the quicker to train is not thereby the first.
+    began = now()
+    timed = (_timed(outcome, began) for outcome in outcomes)
+    return _judgements(session, timed, view, record and runs is None)
+
+
+def judge_officially(session: Session, waiting: list[Entry]) -> Iterator[Judgement]:
+    """Record texts from git, and take each out of `waiting` once it has its result."""
+    for judgement in judge(session, list(waiting), View(), record=False):
+        session.ledger.record(result := judgement.result)
+        done = (Path(result.entry), result.source_digest)
+        waiting[:] = [each for each in waiting if (each.path, each.digest) != done]
+        yield judgement
 
 
 def watch(session: Session, path: Path, view: View, runs: int | None) -> Iterator[Judgement]:
     outcomes = watching.watch(session, path, _judge(view, runs, "watch"))
-    return _judgements(session, outcomes, view, record=runs is None)
+    timed = (_timed(outcome, now()) for outcome in outcomes)
+    return _judgements(session, timed, view, record=runs is None)
 
 
 def sweep(session: Session, search: Sweep, on_variant: Callable[[Tried], object]) -> Swept:
@@ -64,6 +82,10 @@ def verify(session: Session, paths: Sequence[Path] = ()) -> Iterator[tuple[Resul
 
 def _judge(view: View, runs: int | None, how: How) -> Judge:
     return keeping(how, partial(judging.judge, runs=runs, by_epoch=view.explain))
+
+
+def _timed(outcome: Outcome, time: datetime) -> Outcome:
+    return replace(outcome, result=msgspec.structs.replace(outcome.result, time=time))
 
 
 def _judgements(

@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from dlcg.contest import limits
-from dlcg.contest.contest import Contest
+from dlcg.contest.contest import Contest, TestSet
 from dlcg.contest.rules import UNITS
 
 
@@ -29,6 +30,11 @@ results_option = click.option(
     "--results",
     type=click.Path(file_okay=False, path_type=Path),
     help="The results folder.  [default: the contest's results/]",
+)
+on_option = click.option(
+    "--on",
+    type=click.Choice(get_args(TestSet)),
+    help="For a course with a validation set: that, or the private test set.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON object a line.")
 by_option = click.option(

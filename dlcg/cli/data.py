@@ -18,11 +18,21 @@ from dlcg.text import for_terminal
     help="Import this archive or folder, with no download.",
 )
 @options.rules_option
-def data(name: PublicData | None, source: Path | None, selector: str | None) -> None:
+@click.option(
+    "--all", "every_course", is_flag=True, help="Fetch what every course in rules/ needs."
+)
+def data(
+    name: PublicData | None, source: Path | None, selector: str | None, every_course: bool
+) -> None:
     """Download or import a data set, and verify it.
 
     Without a name, it is the course's data set.
     """
+    if every_course:
+        for each in {course.rules.data.name for course in Contest.find().played()}:
+            if each in PUBLIC:
+                load_public(each, repair=True)
+        return
     course = None if name else Contest.find().course(selector)
     wanted = course.rules.data.name if course else name
     if wanted in PUBLIC:

@@ -3,8 +3,7 @@ from contextlib import closing
 
 import click
 
-from dlcg.contest.contest import SHIPPED
-from dlcg.contest.course import read_course
+from dlcg.contest.contest import SHIPPED, Contest
 from dlcg.datasets import stored_datasets
 from dlcg.errors import JudgeFault
 from dlcg.files import home
@@ -17,7 +16,7 @@ from dlcg.text import for_terminal
 @click.command()
 def doctor() -> None:
     """Try the sandbox, and list the devices and the data."""
-    course = read_course(SHIPPED / "practice.yaml", "practice")
+    course = Contest.at(SHIPPED).course("practice")
     try:
         sandbox, findings = confinement(), {}
     except JudgeFault as fault:

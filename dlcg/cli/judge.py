@@ -1,24 +1,22 @@
-import os
 import sys
 from functools import partial
 from pathlib import Path
 
 import click
-import msgspec
 
 from dlcg.api import calls
 from dlcg.cli import _options as options
 from dlcg.cli._judging import STANDARD_INPUT, exit_status, print_judgements, read_entries
-from dlcg.contest.contest import Contest
+from dlcg.contest.contest import Contest, TestSet
 from dlcg.contest.rules import Unit
-from dlcg.files import write_whole
 from dlcg.judging.session import Session
-from dlcg.report.judgement import Judgement, View
+from dlcg.report.judgement import View
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(path_type=Path))
 @options.rules_option
+@options.on_option
 @options.results_option
 @options.device_option
 @options.cluster_option
@@ -37,8 +35,10 @@ from dlcg.report.judgement import Judgement, View
 )
 @click.option("--head", metavar="REF", help="With --changed-since: the commit to preview.")
 @click.option(
-    "--author", help="With --changed-since: point out changes outside this author's folder."
+    "--author",
+    help="With --changed-since: fail if this contestant leaves their folder or loses a place.",
 )
+@click.option("--maintainer", is_flag=True, help="With --author: they may change anything.")
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, resolve_path=True, path_type=Path),
@@ -47,6 +47,7 @@ from dlcg.report.judgement import Judgement, View
 def judge(
     paths: tuple[Path, ...],
     selector: str | None,
+    on: TestSet | None,
     results: Path | None,
     device: str,
     cluster: str | None,
@@ -60,6 +61,7 @@ def judge(
     base: str | None,
     head: str | None,
     author: str | None,
+    maintainer: bool,
     report: Path | None,
 ) -> None:
     """Train entries, score them and record the results.
@@ -68,42 +70,32 @@ def judge(
     """
     if bool(paths) == bool(base):
         raise click.UsageError("Give either PATH or --changed-since.")
-    if not base and (head or author or report):
-        raise click.UsageError("--head, --author and --report go with --changed-since.")
+    if not base and (head or author or maintainer or report):
+        raise click.UsageError("--head, --author, --maintainer and --report need --changed-since.")
+    if base and on:
+        raise click.UsageError("A preview is always on the validation set, if there is one.")
     if watch and (len(paths) != 1 or paths[0].is_dir() or paths[0] == STANDARD_INPUT):
         raise click.UsageError("--watch takes one file.")
     contest = Contest.find(results)
     open_session = partial(
         Session, contest, device=device, fresh=fresh, trust=trust, cluster=cluster
     )
-    judged: list[Judgement] = []
     view = View(by, explain)
     if base:
-        from dlcg.hosting.github import annotation
+        from dlcg.cli._preview import preview
         from dlcg.hosting.proposal import Proposal
 
         proposal = Proposal(contest, selector, base, head or "HEAD")
-        if proposal.entries:
-            with open_session(proposal.course) as session:
-                session.board = proposal.board
-                judgements = calls.judge(session, proposal.entries, view, runs, record=False)
-                judged = print_judgements(session, judgements, as_json)
+        contestant = None if maintainer else author
+        passes = preview(proposal, open_session, view, runs, as_json, contestant, report)
+        sys.exit(0 if passes else 1)
+    course = contest.course(selector, on)
+    entries = read_entries(contest, course, paths)
+    with open_session(course) as session:
+        if watch:
+            click.echo("Judging on every save. Press Ctrl-C to stop.", err=True)
+            judgements = calls.watch(session, paths[0], view, runs)
         else:
-            click.echo("No entry was added or changed.", err=True)
-        previewed = [each.result for each in judged]
-        if report:
-            write_whole(report, msgspec.json.encode(proposal.preview(previewed, author)))
-        for result in previewed:
-            if os.environ.get("GITHUB_ACTIONS") and not result.ok:
-                click.echo(annotation(result), err=True)
-    else:
-        course = contest.course(selector)
-        entries = read_entries(contest, course, paths)
-        with open_session(course) as session:
-            if watch:
-                click.echo("Judging on every save. Press Ctrl-C to stop.", err=True)
-                judgements = calls.watch(session, paths[0], view, runs)
-            else:
-                judgements = calls.judge(session, entries, view, runs)
-            judged = print_judgements(session, judgements, as_json)
+            judgements = calls.judge(session, entries, view, runs)
+        judged = print_judgements(session, judgements, as_json)
     sys.exit(exit_status(judged))

@@ -1,6 +1,8 @@
 import json
 import math
+import os
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +13,16 @@ from dlcg.cli import _options as options
 from dlcg.cli._judging import print_judgements
 from dlcg.cli._streams import warn
 from dlcg.contest.contest import Contest
-from dlcg.contest.entry import read_entry
-from dlcg.errors import NotJudged
-from dlcg.hosting import official as steps
+from dlcg.contest.official import BRANCH
+from dlcg.errors import JudgeFault, NotJudged
+from dlcg.hosting.answer import MAIN, is_maintainer
+from dlcg.hosting.github import GitHub
+from dlcg.hosting.official import Official, Work, shards, share
 from dlcg.judging.session import Session
-from dlcg.report.judgement import View
 
+rules_option = click.option(
+    "--rules", "selector", metavar="NAME_OR_FILE", help="One course.  [default: all in rules/]"
+)
 again_option = click.option(
     "--again",
     multiple=True,
@@ -32,19 +38,16 @@ def official() -> None:
 
 
 @official.command()
-@options.rules_option
+@rules_option
 @again_option
 def plan(selector: str | None, again: tuple[Path, ...]) -> None:
     """Print the shards that the backlog splits into, as a JSON list."""
-    contest = Contest.find()
-    click.echo(
-        json.dumps(steps.shards(len(steps.backlog(contest, contest.course(selector), again))))
-    )
+    click.echo(json.dumps(shards(_backlog(Contest.find(), selector, again))))
 
 
 @official.command()
 @options.folder_argument
-@options.rules_option
+@rules_option
 @options.device_option
 @options.cluster_option
 @click.option(
@@ -71,24 +74,50 @@ def judge(
     if not parts or int(parts[1]) > int(parts[2]):
         raise click.BadParameter("write it as in 2/3", param_hint="--shard")
     contest = Contest.find()
-    course = contest.course(selector)
-    files = steps.backlog(contest, course, again)[int(parts[1]) - 1 :: int(parts[2])]
+    waiting = share(_backlog(contest, selector, again), int(parts[1]), int(parts[2]))
+    total, end = sum(len(work.entries) for work in waiting), time.monotonic() + 60 * minutes
     outgoing = replace(contest, results=folder.resolve())
-    with Session(outgoing, course, device=device, cluster=cluster, seconds=60 * minutes) as session:
-        try:
-            judgements = calls.judge(session, map(read_entry, files), View())
-            judged = print_judgements(session, judgements, as_json=False)
-        except NotJudged as fault:
-            # The judge works, and one entry must not fail every push.
-            warn(*str(fault).splitlines())
-        else:
-            click.echo(f"Judged {len(judged)} of {len(files)} entries.", err=True)
+    # Each board first has an equal share of the time, so that none waits for another's slow entry.
+    for portion in [1 / len(waiting), 1] if len(waiting) > 1 and minutes < math.inf else [1]:
+        for board, entries in waiting:
+            if not entries or (seconds := min(60 * minutes * portion, end - time.monotonic())) <= 0:
+                continue
+            with Session(
+                outgoing, board.course, device=device, cluster=cluster, seconds=seconds
+            ) as session:
+                session.board = board
+                try:
+                    print_judgements(session, calls.judge_officially(session, entries), False)
+                except NotJudged as fault:
+                    # The judge works, and one entry must not fail every push.
+                    warn(*str(fault).splitlines())
+    left = sum(len(work.entries) for work in waiting)
+    click.echo(f"Judged {total - left} of {total} entries.", err=True)
 
 
 @official.command()
 @options.folder_argument
-@options.rules_option
+@rules_option
 def commit(folder: Path, selector: str | None) -> None:
-    """Commit the results in FOLDER, and drop any that CI did not commit."""
-    contest = Contest.find()
-    click.echo(f"Committed {steps.commit(contest, contest.course(selector), folder)} new results.")
+    """Add the results in FOLDER to the branch official-results, for you to push."""
+    steps, pushes = Official(Contest.find(), selector), {}
+    if os.environ.get("GITHUB_ACTIONS") and os.environ.get("GITHUB_TOKEN"):
+        try:
+            pushes = GitHub().pushes(MAIN, steps.branch.arrivals().commits)
+        except JudgeFault as fault:
+            warn(f"Entries get their times from the dates of their merges. {fault}")
+    click.echo(f"Committed {steps.commit(folder.resolve(), pushes)} new results.")
+    click.echo(f"To publish them: git push origin {BRANCH}", err=True)
+
+
+@official.command()
+@click.argument("login")
+def maintainer(login: str) -> None:
+    """Print whether LOGIN maintains the GitHub repository: true or false."""
+    click.echo(json.dumps(is_maintainer(GitHub(), login)))
+
+
+def _backlog(contest: Contest, selector: str | None, again: tuple[Path, ...]) -> list[Work]:
+    steps = Official(contest, selector)
+    warn(*(f"{name} is not judged here: {why}." for name, why in steps.passed_over().items()))
+    return steps.backlog(again)

@@ -12,18 +12,20 @@ from dlcg.cli import _options as options
     metavar="COMMIT",
     help="Post it on the open GitHub pull request whose head is this commit.",
 )
-def report(file: Path, comment_on: str | None) -> None:
+@click.option(
+    "--gate",
+    is_flag=True,
+    help="With --comment-on: check the changed files again, and set the status `Safe to merge`.",
+)
+def report(file: Path, comment_on: str | None, gate: bool) -> None:
     """Show the file from `judge --report` as Markdown."""
+    from dlcg.hosting.answer import answer
     from dlcg.hosting.comment import as_markdown
     from dlcg.hosting.github import GitHub
     from dlcg.hosting.preview import read_preview
 
-    preview = read_preview(file)
     if comment_on is None:
-        click.echo(as_markdown(preview).encode())
+        click.echo(as_markdown(read_preview(file)).encode())
         return
-    github = GitHub()
-    numbers = github.pull_requests_at(comment_on)
-    for number in numbers:
-        github.put_comment(number, as_markdown(preview))
-    click.echo(f"Commented on {len(numbers)} open pull request(s) at that commit.", err=True)
+    count = answer(GitHub(), comment_on, read_preview(file) if file.exists() else None, gate)
+    click.echo(f"Commented on {count} open pull request(s) at that commit.", err=True)

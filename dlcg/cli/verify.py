@@ -6,7 +6,7 @@ import click
 from dlcg.api import calls
 from dlcg.cli import _options as options
 from dlcg.cli._judging import showing_progress
-from dlcg.contest.contest import Contest
+from dlcg.contest.contest import Contest, TestSet
 from dlcg.judging.session import Session
 from dlcg.text import for_terminal
 
@@ -14,6 +14,7 @@ from dlcg.text import for_terminal
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(path_type=Path))
 @options.rules_option
+@options.on_option
 @options.results_option
 @options.device_option
 @options.cluster_option
@@ -21,6 +22,7 @@ from dlcg.text import for_terminal
 def verify(
     paths: tuple[Path, ...],
     selector: str | None,
+    on: TestSet | None,
     results: Path | None,
     device: str,
     cluster: str | None,
@@ -31,7 +33,7 @@ def verify(
     PATH narrows the audit to some entries. Nothing is recorded.
     """
     contest = Contest.find(results)
-    course = contest.course(selector)
+    course = contest.course(selector, on)
     with (
         Session(
             contest, course, device=device, fresh=True, trust=trust, cluster=cluster

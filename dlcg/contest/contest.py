@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
-from dlcg.contest.course import Course, read_course
+from dlcg.contest import limits
+from dlcg.contest.course import Course, parse_rules
 from dlcg.contest.entry import SUBMISSIONS, Entry, find_entries, read_entry
 from dlcg.contest.ledger import Ledger
 from dlcg.errors import BadInput
@@ -13,7 +15,9 @@ from dlcg.files import shipped
 
 SHIPPED = shipped("rules")
 RULES, RESULTS = "rules", "results"
-_USUAL_COURSE = "classic"
+USUAL_COURSE = "classic"
+
+TestSet = Literal["test", "validation"]
 
 
 @dataclass(frozen=True)
@@ -36,23 +40,46 @@ class Contest:
 
     @cached_property
     def own_courses(self) -> dict[str, Path]:
-        return _rules_files(self.root / RULES)
+        return by_course_name((self.root / RULES).glob("*"))
 
     @cached_property
     def courses(self) -> dict[str, Path]:
         """Rules files by name. The contest's own take precedence over those that ship."""
-        return _rules_files(SHIPPED) | self.own_courses
+        return by_course_name(SHIPPED.glob("*")) | self.own_courses
 
-    def course(self, name_or_file: str | None = None) -> Course:
-        """Without a name, it is the contest's only course, or else the classic one."""
+    def played(self, name_or_file: str | None = None) -> list[Course]:
+        """The course named, or else every one of the contest's own, with their final test sets."""
+        names = sorted(self.own_courses, key=lambda name: name != USUAL_COURSE)
+        if name_or_file or not names:
+            return [self._read(name_or_file)]
+        return list(map(self._read, names))
+
+    def course(self, name_or_file: str | None = None, on: TestSet | None = None) -> Course:
+        """Without a name, it is the contest's only course, or else the classic one.
+
+        Whoever lacks a private test set plays on the validation set.
+        """
+        course = self._read(name_or_file)
+        return scored_on(course, on or ("test" if course.has_its_data else None))
+
+    def _read(self, name_or_file: str | None) -> Course:
         if name_or_file is None:
             name_or_file = next(iter(self.own_courses)) if len(self.own_courses) == 1 else None
-        selector = name_or_file or _USUAL_COURSE
+        selector = name_or_file or USUAL_COURSE
         path = self.courses.get(selector, Path(selector))
-        if not path.is_file():
+        if (content := self.rules_file(path)) is None:
             known = ", ".join(self.courses)
             raise BadInput(f"No course or rules file {selector}. Courses: {known}.")
-        return read_course(path, selector)
+        return Course(path, parse_rules(content, path), selector)
+
+    def rules_file(self, path: Path) -> bytes | None:
+        if not path.is_file():
+            return None
+        try:
+            with path.open("rb") as file:
+                return file.read(limits.RULES_BYTES + 1)
+        except OSError as error:
+            raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
 
     def entry_files(self, course: Course, paths: Iterable[Path] | None = None) -> list[Path]:
         """The course's entries among `paths`, which default to all the submissions."""
@@ -67,8 +94,15 @@ class Contest:
         return [read_entry(file) for file in files]
 
     def ledger(self, course: Course) -> Ledger:
-        return Ledger(self.root, self.results / course.name)
+        return Ledger(self.root, self.results / course.board_name)
 
 
-def _rules_files(folder: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+def scored_on(course: Course, on: TestSet | None) -> Course:
+    """Without a choice, it is the validation set if the course has one."""
+    if on == "validation" and not course.on_validation:
+        raise BadInput(f"{course.path} has no `data.validation`.")
+    return course if on == "test" else course.on_validation or course
+
+
+def by_course_name(files: Iterable[Path]) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(files) if path.suffix == ".yaml"}

@@ -1,7 +1,10 @@
 """What a run costs, and whether a course's budget allows that."""
 
+import math
+
 from msgspec import Struct
 
+from dlcg.contest import limits
 from dlcg.contest.rules import Budget
 from dlcg.contest.verdicts import Refusal, Verdict
 
@@ -9,6 +12,7 @@ from dlcg.contest.verdicts import Refusal, Verdict
 # one element through memory. Counting FLOPs alone would let tiny operations run for hours.
 _FLOPS_A_CALL, _FLOPS_AN_ELEMENT = 10_000_000, 25
 _LEAST_TFLOP_OF_OVERHEAD = 10
+_SLOWER_MACHINES = 4
 
 
 class Cost(Struct, frozen=True):
@@ -57,6 +61,14 @@ class Survey(Cost, frozen=True):
                 f"long as {self.overhead / 1e12:,.4g} TFLOP, and the course allows "
                 f"{budget.tflop:g}. Use fewer layers, or smaller activations.",
             )
+
+    def needs(self, budget: Budget, seconds: float) -> Budget:
+        """A budget within this one that is enough for a run which took so long."""
+        binding = self.overhead if self.overhead > _LEAST_TFLOP_OF_OVERHEAD * 1e12 else 0
+        # Generous and in coarse steps, as another machine may be slower.
+        ample = 2 ** math.ceil(math.log2(max(_SLOWER_MACHINES * seconds, limits.BUILD_SECONDS)))
+        tflop = min(max(self.flops, binding, 1) / 1e12, budget.tflop)
+        return Budget(tflop, min(ample, budget.seconds), budget.memory_gb, self.parameters or None)
 
     def shares(self, parts: list[Cost], budget: Budget) -> tuple[float, ...]:
         """Each part's share of the arithmetic, or of the overhead if only that is too much."""

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import msgspec
 import yaml
+from msgspec.structs import replace
 
 from dlcg.contest import limits
 from dlcg.contest.rules import Rules
+from dlcg.contest.times import is_by, now, parse_time
 from dlcg.errors import BadInput
 
 
@@ -21,6 +24,8 @@ class Course:
     rules: Rules
     selector: str
     """What `--rules` takes for this course: its name, or else its file."""
+    is_validation: bool = False
+    """Whether the public validation set stands in `rules` for the private test set."""
 
     @property
     def name(self) -> str:
@@ -29,6 +34,31 @@ class Course:
     @cached_property
     def digest(self) -> str:
         return self.rules.digest()
+
+    @cached_property
+    def training_digest(self) -> str:
+        return self.rules.training_digest()
+
+    @property
+    def board_name(self) -> str:
+        """Scores on the validation set are kept and ranked apart from the final ones."""
+        return f"{self.name}.validation" if self.is_validation else self.name
+
+    @property
+    def on_validation(self) -> "Course | None":
+        if self.is_validation or self.rules.data.validation is None:
+            return None
+        data = replace(self.rules.data, test=self.rules.data.validation)
+        return Course(self.path, replace(self.rules, data=data), self.selector, is_validation=True)
+
+    @property
+    def has_its_data(self) -> bool:
+        """Public data can always be fetched."""
+        return all(path.exists() for path in self.own_data)
+
+    @property
+    def is_over(self) -> bool:
+        return not is_by(now(), self.rules.deadline)
 
     @property
     def own_data(self) -> list[Path]:
@@ -39,7 +69,7 @@ class Course:
     @property
     def has_private_test_set(self) -> bool:
         """Nothing tells whether players have an organiser's own test set, so none is shown."""
-        return self.rules.data.test is not None
+        return self.rules.data.test is not None and not self.is_validation
 
     @property
     def is_practice(self) -> bool:
@@ -48,16 +78,10 @@ class Course:
     @property
     def title(self) -> str:
         """The name as shown, so that generated images never pass for a real data set."""
+        if self.is_validation:
+            return f"{self.name} (validation set, not the final score)"
         label = "generated images" if self.name == "practice" else "practice: generated images"
         return f"{self.name} ({label})" if self.is_practice else self.name
-
-
-def read_course(path: Path, selector: str) -> Course:
-    try:
-        with path.open("rb") as file:
-            return Course(path, parse_rules(file.read(limits.RULES_BYTES + 1), path), selector)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def parse_rules(content: bytes, path: Path) -> Rules:
@@ -69,6 +93,8 @@ def parse_rules(content: bytes, path: Path) -> Rules:
             raise BadInput(
                 f"{path} holds no `key: value` lines. Start from a copy of classic.yaml."
             )
+        if document.get("deadline") is not None:
+            document["deadline"] = _deadline(str(document["deadline"]))
         # Not strict, because PyYAML reads `1e-2` as a string.
         return msgspec.convert(document, Rules, strict=False)
     except yaml.MarkedYAMLError as error:
@@ -82,6 +108,15 @@ def parse_rules(content: bytes, path: Path) -> Rules:
     except (msgspec.ValidationError, ValueError) as error:
         reason = str(error).replace("`$.", "`")
         raise BadInput(f"{path}: {reason}.{_choices(reason)}") from error
+
+
+def _deadline(text: str) -> datetime:
+    if (deadline := parse_time(text)).tzinfo is None:
+        raise ValueError(
+            "`deadline` needs a time zone, since machines differ in theirs. Write it as in "
+            f"{deadline} +01:00, or with UTC"
+        )
+    return deadline
 
 
 def _choices(reason: str) -> str:

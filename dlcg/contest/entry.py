@@ -6,9 +6,11 @@ import importlib.util
 import io
 import re
 import tokenize
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 
 from dlcg.contest import limits
 from dlcg.contest.rules import Unit
@@ -17,6 +19,8 @@ from dlcg.errors import BadInput, NotJudged
 
 SUBMISSIONS = "submissions"
 HOUSE = "house"
+EXAMPLE_NAME = f"{SUBMISSIONS}/example.py"
+EXAMPLE = "from torch.nn import*\nm=lambda:Sequential(Flatten(),LazyLinear(100))"
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,9 @@ class Entry:
     def length(self, unit: Unit) -> int:
         return len(self.source if unit == "chars" else self.content)
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.source.encode()).hexdigest()
+        return digest_of(self.source)
 
 
 def entry_from_text(path: Path, text: str) -> Entry:
@@ -93,11 +97,16 @@ def linked_entry(path: Path) -> Entry:
     return unreadable_entry(path, "This is a symbolic link. Submit the file itself.")
 
 
-def is_entry_for(path: Path, course: str, courses: Collection[str]) -> bool:
+def is_python(name: str) -> bool:
+    return name[-3:].lower() == ".py"
+
+
+def is_entry_for(name: str, course: str, courses: Collection[str]) -> bool:
     """Whether a file inside a folder plays `course`: `net.sprint.py` plays only `sprint`."""
-    hidden = any(part.startswith(".") for part in path.parts)
-    named = Path(path.stem).suffix.removeprefix(".")
-    return path.suffix.lower() == ".py" and not hidden and (named == course or named not in courses)
+    if "/." in f"/{name}" or not is_python(name):
+        return False
+    _, dot, named = name[:-3].rpartition("/")[2].rpartition(".")
+    return not dot or named == course or named not in courses
 
 
 def find_entries(paths: Iterable[Path], course: str, courses: Collection[str]) -> list[Path]:
@@ -108,7 +117,8 @@ def find_entries(paths: Iterable[Path], course: str, courses: Collection[str]) -
             files = [
                 file
                 for file in sorted(path.rglob("*"))
-                if is_entry_for(file.relative_to(path), course, courses) and not file.is_dir()
+                if is_entry_for(file.relative_to(path).as_posix(), course, courses)
+                and not file.is_dir()
             ]
         elif path.exists() or path.is_symlink():
             files = [path]
@@ -119,8 +129,32 @@ def find_entries(paths: Iterable[Path], course: str, courses: Collection[str]) -
     return list(found.values())
 
 
+def folder_of(name: str) -> str | None:
+    """`submissions/ada/net.py` is in ada's folder."""
+    _, _, inside = f"/{name}".partition(f"/{SUBMISSIONS}/")
+    folder, slash, _ = inside.partition("/")
+    return folder if slash else None
+
+
 def author_of(name: str) -> str:
-    """`submissions/ada/net.py` is ada's; an entry in no author's folder is the house's."""
-    folders = PurePosixPath(name).parts[:-1]
-    inside = folders[folders.index(SUBMISSIONS) + 1 :] if SUBMISSIONS in folders else ()
-    return inside[0] if inside else HOUSE
+    """The author as this path spells them. An entry in no author's folder is the house's."""
+    return folder_of(name) or HOUSE
+
+
+def is_own(name: str, author: str) -> bool:
+    """Whether a path from the top of the contest lies in this author's folder."""
+    folder = folder_of(name) if name.startswith(f"{SUBMISSIONS}/") else None
+    return folder is not None and author_key(folder) == author_key(author) != HOUSE
+
+
+def author_key(author: str) -> str:
+    """The same for every spelling of a name."""
+    return author.lower() if author.isascii() else unicodedata.normalize("NFC", author.casefold())
+
+
+def digest_of(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()
+
+
+def is_example(name: str, source: str) -> bool:
+    return (name, source) == (EXAMPLE_NAME, EXAMPLE)

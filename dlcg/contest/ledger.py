@@ -1,20 +1,25 @@
 """The results folder: one JSON file for each course and entry."""
 
+import codecs
 import hashlib
 import os
 import re
 import tempfile
 import unicodedata
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from dlcg.contest.entry import SUBMISSIONS
 from dlcg.contest.result import FORMAT, Result
 from dlcg.errors import DlcgError, JudgeFault
 from dlcg.files import home, locked, write_whole
+
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
 
 
 class DamagedResult(JudgeFault):
@@ -61,21 +66,31 @@ class Ledger:
 
     def read_all(self) -> tuple[list[Result], list[str]]:
         """Every result that opens, and a message for each file that does not."""
-        found: dict[str, tuple[Path, Result]] = {}
+        names = (
+            sorted(path.name for path in os.scandir(self.folder)) if self.folder.is_dir() else []
+        )
+        return self.read(name for name in names if name.endswith(".json"))
+
+    def read(
+        self, names: Iterable[str], reader: Callable[[str], Result] | None = None
+    ) -> tuple[list[Result], list[str]]:
+        """The same for these files of the folder, from the disk unless a `reader` is given."""
+        found: dict[str, tuple[str, Result]] = {}
         problems = []
-        for path in sorted(self.folder.glob("*.json"), key=str):
+        for name in names:
             try:
-                result = read_result(path)
+                result = reader(name) if reader else read_result(f"{self.folder}{os.sep}{name}")
             except DlcgError as error:
                 problems.append(str(error))
                 continue
             if result.entry in found:
                 # A copy must neither rank twice nor hide the file that judging keeps current.
-                copy = path
-                if path == self.result_file(result.entry):
-                    copy, found[result.entry] = found[result.entry][0], (path, result)
-                problems.append(f"{copy} is a second result for {result.entry}. Delete it.")
-            found.setdefault(result.entry, (path, result))
+                copy = name
+                if name == self.result_file(result.entry).name:
+                    copy, found[result.entry] = found[result.entry][0], (name, result)
+                where = self.folder / copy
+                problems.append(f"{where} is a second result for {result.entry}. Delete it.")
+            found.setdefault(result.entry, (name, result))
         return [result for _, result in found.values()], problems
 
     def stored(self, name: str) -> Result | None:
@@ -83,21 +98,38 @@ class Ledger:
             return read_result(self.result_file(name))
         return None
 
-    def record(self, result: Result) -> bool:
-        """Store the result, unless it is a failure and would replace something worth more."""
+    def record(self, result: Result, is_entered: Callable[[Result], bool] = bool) -> bool:
+        """Store the result, unless it is a failure and would replace something worth more.
+
+        Those of the entry's other texts stay with it, if they were entered.
+        """
         path = self.result_file(result.entry)
         # The results folder is committed and the home folder may be read-only, so it is in neither.
         with locked(Path(tempfile.gettempdir(), f"dlcg-{_digest(str(home()))}.lock")):
             try:
-                earlier = read_result(path) if path.exists() else None
+                whole = added(result, read_result(path) if path.exists() else None, is_entered)
             except DamagedResult:
-                worth_keeping = True
-            else:
-                worth_keeping = bool(earlier and earlier.ok and _same_test(earlier, result))
-            if worth_keeping and not result.ok:
-                return False
-            write_whole(path, msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n")
-        return True
+                whole = result if result.ok else None
+            if whole:
+                write_whole(path, encode_result(whole))
+        return whole is not None
+
+
+def added(
+    result: Result, stored: Result | None, is_entered: Callable[[Result], bool] = bool
+) -> Result | None:
+    """What a result's file becomes, or None if it should stay as it is."""
+    others = {each.source_digest: each for each in stored.every_version} if stored else {}
+    if same_text := others.pop(result.source_digest, None):
+        if same_text.ok and not result.ok and _same_test(same_text, result):
+            return None
+        result = replace(result, time=same_text.time)
+    return replace(result, earlier=tuple(filter(is_entered, others.values())))
+
+
+def encode_result(result: Result) -> bytes:
+    whole = replace(result, format=FORMAT)
+    return msgspec.json.format(msgspec.json.encode(whole), indent=1) + b"\n"
 
 
 def _digest(text: str) -> str:
@@ -110,13 +142,17 @@ def _same_test(one: Result, other: Result) -> bool:
     return all(getattr(one, field) == getattr(other, field) for field in fields)
 
 
-def read_result(path: Path) -> Result:
+def read_result(path: Path | str) -> Result:
     try:
-        content = path.read_bytes()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (a Path costs as much as a read)
+            return decode_result(file.read(), path)
     except OSError as error:
         raise JudgeFault(f"Cannot read {path}: {error.strerror}. Make it readable.") from error
+
+
+def decode_result(content: bytes, path: Path | str) -> Result:
     try:
-        text = content.decode("utf-8-sig")
+        text = content.removeprefix(codecs.BOM_UTF8)
         if msgspec.json.decode(text, type=_Versioned).format > FORMAT:
             raise JudgeFault(f"{path} was written by a newer dlcg. Upgrade dlcg to read it.")
         return msgspec.json.decode(text, type=Result)
@@ -129,7 +165,9 @@ def read_result(path: Path) -> Result:
 
 
 def path_as_text(path: Path) -> str:
+    return name_as_text(path.as_posix())
+
+
+def name_as_text(name: str) -> str:
     """A path that JSON can hold: bytes that are not UTF-8 are spelt %E9."""
-    return re.sub(
-        "[\udc80-\udcff]", lambda byte: quote(byte[0], errors="surrogateescape"), path.as_posix()
-    )
+    return _NOT_UTF_8.sub(lambda byte: quote(byte[0], errors="surrogateescape"), name)

@@ -1,13 +1,15 @@
 """What judging an entry gives. Stored as it is, so a change here is a new format version."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from dlcg.contest.rules import Unit
+from dlcg.contest.rules import Budget, Unit
 from dlcg.contest.verdicts import Verdict
 
-FORMAT = 2
+FORMAT = 3
 
 Label = Annotated[str, Meta(max_length=200)]
 Size = Annotated[int, Meta(ge=0, le=2**62)]
@@ -29,6 +31,14 @@ class Run(Struct, frozen=True, omit_defaults=True):
     threads: int
     """0 for an exact run, which any number gives."""
     exact: bool = False
+
+
+class Terms(Struct, frozen=True):
+    """What a result rests on, so that a change to any other rule leaves it standing."""
+
+    training_digest: str
+    budget: Budget | None
+    """One that a score is known to fit, or the one behind a refusal. None if none matters."""
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -56,6 +66,17 @@ class Result(Struct, frozen=True, kw_only=True):
     device: str | None = None
     sandbox: str
     versions: dict[str, str] = {}
+    validation: bool = False
+    unpacked: str | None = None
+    terms: Terms | None = None
+    time: Annotated[datetime, Meta(tz=True)] | None = None
+    """When this text was first judged. A board puts its arrival on the main branch here."""
+    earlier: tuple["Result", ...] = ()
+    """The results of the entry's other texts, for the boards of other times."""
+
+    @property
+    def every_version(self) -> tuple["Result", ...]:
+        return (*self.earlier, replace(self, earlier=())) if self.earlier else (self,)
 
     @property
     def ok(self) -> bool:

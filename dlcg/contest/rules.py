@@ -3,10 +3,12 @@
 import hashlib
 import statistics
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, astuple, replace
 
 Unit = Literal["chars", "bytes"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
@@ -23,6 +25,7 @@ Tier = Annotated[int, Meta(gt=0, le=100)] | Annotated[float, Meta(gt=0, le=100)]
 Seed = Annotated[int, Meta(ge=0, lt=2**31)]
 
 _STEP = 1e-6
+_AROUND_SCORES = ("description", "published", "deadline", "max_entries")
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -37,6 +40,7 @@ class Data(Section, frozen=True):
     test_size: PracticeSize | None = None
     train: str | None = None
     test: str | None = None
+    validation: str | None = None
 
     def __post_init__(self) -> None:
         owners = {"train_size": "practice", "test_size": "practice", "train": "own", "test": "own"}
@@ -45,6 +49,8 @@ class Data(Section, frozen=True):
                 raise ValueError(f"`name: {owner}` needs the key `{key}`")
             if self.name != owner and getattr(self, key) is not None:
                 raise ValueError(f"`{key}` goes only with `name: {owner}`")
+        if self.validation and self.name != "own":
+            raise ValueError("`validation` goes only with `name: own`")
 
 
 class Recipe(Section, frozen=True):
@@ -76,6 +82,12 @@ class Budget(Section, frozen=True):
     def memory_bytes(self) -> int:
         return int(self.memory_gb * 2**30)
 
+    def allows(self, needs: "Budget") -> bool:
+        return all(
+            limit is None or (need or 0) <= limit
+            for need, limit in zip(astuple(needs), astuple(self), strict=True)
+        )
+
 
 class Rules(Section, frozen=True):
     data: Data
@@ -89,6 +101,8 @@ class Rules(Section, frozen=True):
     format: Literal[1] = 1
     description: str = ""
     published: dict[float, Count] = {}
+    deadline: datetime | None = None
+    max_entries: Count = 200
 
     def __post_init__(self) -> None:
         if list(self.tiers) != sorted(set(self.tiers)):
@@ -102,8 +116,13 @@ class Rules(Section, frozen=True):
 
     def digest(self) -> str:
         """Changes with any value that can change a result, and with no comment or wording."""
-        scoring = msgspec.structs.replace(self, description="", published={})
-        return hashlib.sha256(msgspec.json.encode(scoring, order="sorted")).hexdigest()
+        scoring = {key: value for key, value in asdict(self).items() if key not in _AROUND_SCORES}
+        scoring["data"] = replace(self.data, validation=None)
+        return _digest(Rules(**scoring))
+
+    def training_digest(self) -> str:
+        """Changes only with what can change a run."""
+        return _digest((replace(self.data, validation=None), self.recipe, self.seeds, self.imports))
 
     def tier_of(self, accuracy: float) -> float | None:
         return max((tier for tier in self.tiers if accuracy >= tier), default=None)
@@ -113,14 +132,19 @@ class Rules(Section, frozen=True):
 
     def assured_accuracy(self, accuracies: Sequence[float]) -> float:
         """The score of these runs in the order of their seeds, or less if more would be needed."""
-        first, seeds = accuracies[0], len(self.seeds)
-        if not self.is_close_call(first):
-            return first
-        if len(accuracies) >= seeds:
-            return statistics.median_low(accuracies[:seeds])
-        return max(0, first - self.close_call - _STEP)
+        needed = self.runs_needed(accuracies[0])
+        if len(accuracies) >= needed:
+            return statistics.median_low(accuracies[:needed])
+        return max(0, accuracies[0] - self.close_call - _STEP)
+
+    def runs_needed(self, first_accuracy: float) -> int:
+        return len(self.seeds) if self.is_close_call(first_accuracy) else 1
 
     def first_seeds(self, count: int) -> list[int]:
         """The course's seeds, continued with the next free numbers if more are wanted."""
         spare = max(self.seeds) + 1
         return [*self.seeds, *range(spare, spare + count)][:count]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()

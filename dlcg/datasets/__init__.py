@@ -79,8 +79,7 @@ def import_public(name: PublicData, path: Path) -> Dataset:
 
 def own_data_digest(course: Course) -> str | None:
     """Only an organiser's own data can change under the same rules, and only they hold it all."""
-    paths = course.own_data
-    return load_dataset(course).digest if paths and all(map(Path.exists, paths)) else None
+    return load_dataset(course).digest if course.own_data and course.has_its_data else None
 
 
 def stored_datasets() -> dict[str, str]:

@@ -1,98 +1,164 @@
-"""Official results: those that the contest's own CI judged and committed.
-
-A merged pull request could carry a made-up result, so each step starts from the last official
-commit. That is found among first parents, by its committer, which a merge on GitHub always sets.
-"""
+"""The steps after a merge: finding what has no official result, and recording new results."""
 
 import math
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
+
+from dlcg.contest.boards import Boards
 from dlcg.contest.contest import Contest
 from dlcg.contest.course import Course
-from dlcg.contest.ledger import Ledger, read_result
-from dlcg.contest.result import Result
-from dlcg.contest.standings import board_from
+from dlcg.contest.entry import Entry
+from dlcg.contest.ledger import added, encode_result, path_as_text
+from dlcg.contest.official import ARRIVALS, BRANCH, OfficialBranch
+from dlcg.contest.standings import Board
+from dlcg.contest.terms import with_terms
+from dlcg.contest.timeline import Arrivals, read_timeline
+from dlcg.contest.times import now
 from dlcg.datasets import own_data_digest
 from dlcg.errors import BadInput
-from dlcg.files import write_whole
-from dlcg.hosting.git import Git
-from dlcg.hosting.github import BOT
 from dlcg.versions import judge_versions
 
-_EMAIL = f"41898282+{BOT}@users.noreply.github.com"
 _ENTRIES_A_SHARD = 4
 _MAX_SHARDS = 20
 
 
-def _restore(contest: Contest, course: Course) -> Ledger:
-    """Put the course's results back as the last official commit had them."""
-    git, ledger = Git(contest.root), contest.ledger(course)
-    if contest.results.is_symlink() or ledger.folder.is_symlink():
-        raise BadInput(f"{ledger.folder} lies behind a symbolic link. Make it a real folder.")
-    if git("status", "--porcelain", "--ignored", "--", ledger.folder):
-        raise BadInput(f"{ledger.folder} has uncommitted changes. Commit or remove them first.")
-    last = _last_official(git, course)
-    git("rm", "-r", "--quiet", "--ignore-unmatch", "--", ledger.folder)
-    if last and git("ls-tree", last, "--", ledger.folder):
-        git("checkout", last, "--", ledger.folder)
-    return ledger
+class Work(NamedTuple):
+    board: Board
+    entries: list[Entry]
 
 
-def backlog(contest: Contest, course: Course, again: Iterable[Path] = ()) -> list[Path]:
-    """Everything to judge, not just the last push's entries: GitHub drops queued runs.
+class Official:
+    def __init__(self, contest: Contest, selector: str | None = None) -> None:
+        self._contest, self._boards = contest, Boards(contest)
+        self.branch = self._boards.branch
+        if not self._boards.tip:
+            raise BadInput(
+                f"Official results are for committed entries, and {contest.root} has none."
+            )
+        if self.branch.git.is_shallow:
+            raise BadInput("Entries' times need the whole history. Run `git fetch --unshallow`.")
+        self._tip = self._boards.tip
+        played = contest.played(selector)
+        self._courses = [each for c in played for each in (c.on_validation, c) if each]
 
-    That is each entry with no current result, each refusal by another version of the judge, each
-    result that has been deleted, and what lies under `again`.
-    """
-    git, ledger = Git(contest.root), contest.ledger(course)
-    official: list[Result] = []
-    if last := _last_official(git, course):
-        with git.contest_at(last) as then:
-            official, _ = then.ledger(course).read_all()
-    board = board_from(official, course, ledger, own_data_digest(course))
-    scored = {
-        result.entry
-        for result in board.current
-        if (result.ok or result.versions == judge_versions())
-        and ledger.result_file(result.entry).exists()
-    } - set(map(ledger.name_of, contest.entry_files(course, again)))
-    return [file for file in contest.entry_files(course) if ledger.name_of(file) not in scored]
+    def passed_over(self) -> dict[str, str]:
+        """Why a board is not judged here and now, by its name."""
+        reasons = {}
+        for course in self._courses:
+            if missing := [path for path in course.own_data if not path.exists()]:
+                reasons[course.board_name] = f"its data is not at {os.path.normpath(missing[0])}"
+            elif course.on_validation and course.rules.deadline and not course.is_over:
+                reasons[course.board_name] = "its test set stays private until the deadline"
+        return reasons
+
+    def backlog(self, again: Iterable[Path] = ()) -> list[Work]:
+        """Everything to judge, not just the last push's entries: GitHub drops queued runs.
+
+        That is each text with no current result, each refusal by another version of the judge,
+        and what lies under `again`.
+        """
+        folders = [self._name_of(path) for path in again]
+        courses = (each for each in self._courses if each.board_name not in self.passed_over())
+        return [work for course in courses if (work := self._work(course, folders)).entries]
+
+    def commit(self, judged: Path, pushes: Mapping[str, datetime]) -> int:
+        """Add the results under `judged` to the branch, and count them. Nothing is ever removed."""
+        changed, count = dict[str, bytes](), 0
+        for course in self._courses:
+            ledger = replace(self._contest, results=judged).ledger(course)
+            new, problems = ledger.read_all()
+            if problems:
+                raise BadInput("\n".join(problems))
+            old = {result.entry: result for result in self.branch.results(ledger)[0]}
+            results = {name: with_terms(result, course) for name, result in old.items()}
+            for result in (each for whole in new for each in whole.every_version):
+                if whole := added(result, results.get(result.entry)):
+                    count += whole != results.get(result.entry)
+                    results[result.entry] = whole
+            for name, result in results.items():
+                path = f"{course.board_name}/{ledger.result_file(name).name}"
+                if name not in old and path in self.branch.files:
+                    raise BadInput(f"{BRANCH}:{path} does not open, and is not overwritten.")
+                if result != old.get(name):
+                    changed[path] = encode_result(result)
+        known = self.branch.arrivals()
+        commits = known.commits | read_timeline(self.branch.git, self._tip, known, pushes).commits
+        if changed or commits != known.commits or len(self.branch.tips) != 1:
+            changed[ARRIVALS] = msgspec.json.format(msgspec.json.encode(Arrivals(commits, now())))
+            self.branch.git(
+                "fast-import",
+                "--quiet",
+                "--date-format=now",
+                given=b"".join(_stream(self.branch, changed, self._tip)),
+            )
+        else:
+            # So that there is always a branch to push.
+            self.branch.git("update-ref", f"refs/heads/{BRANCH}", self.branch.tips[0])
+        return count
+
+    def _name_of(self, path: Path) -> str:
+        if not os.path.lexists(path) or not path.resolve().is_relative_to(self._contest.root):
+            raise BadInput(f"No such file or folder in the contest: {path}")
+        return path_as_text(path.resolve().relative_to(self._contest.root))
+
+    def _work(self, course: Course, again: Sequence[str]) -> Work:
+        board = self._boards.official(course, own_data_digest(course))
+        done = {
+            (result.entry, result.source_digest)
+            for result in (*board.current, *(result for result, _ in board.left_out))
+            if (result.ok or result.versions == judge_versions())
+            and not any(Path(result.entry).is_relative_to(folder) for folder in again)
+        }
+        then = board.timeline.at(course.rules.deadline) if board.is_final else {}
+        plays = self._boards.plays(course)
+        wanted = {
+            (name, entry.digest): replace(entry, path=Path(name))
+            for name, entry in (*then.items(), *self._boards.committed.items())
+            if plays(name) and name not in board.excess
+        }
+        return Work(board, [entry for key, entry in wanted.items() if key not in done])
 
 
-def shards(entries: int) -> list[str]:
-    count = min(_MAX_SHARDS, math.ceil(entries / _ENTRIES_A_SHARD))
+def shards(backlog: Sequence[Work]) -> list[str]:
+    count = min(_MAX_SHARDS, math.ceil(len(_files(backlog)) / _ENTRIES_A_SHARD))
     return [f"{number}/{count}" for number in range(1, count + 1)]
 
 
-def commit(contest: Contest, course: Course, judged: Path) -> int:
-    """Commit the results under `judged`, drop those of deleted entries, and count the new ones."""
-    git, ledger = Git(contest.root), _restore(contest, course)
-    new = sorted((judged / course.name).glob("*.json"))
-    for path in new:
-        write_whole(ledger.result_file(read_result(path).entry), path.read_bytes())
-    for result in ledger.read_all()[0]:
-        if ledger.entry_file(result.entry) is None:
-            ledger.result_file(result.entry).unlink()
-    ledger.folder.mkdir(parents=True, exist_ok=True)
-    git("add", "--all", "--", ledger.folder)
-    # A result that was there already becomes official by an empty commit.
-    if new or git("diff", "--cached", "--name-only"):
-        who = {
-            f"GIT_{role}_{field}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for field, value in (("NAME", BOT), ("EMAIL", _EMAIL))
-        }
-        git("commit", "--quiet", "--allow-empty", "--message", _subject(course), **who)
-    return len(new)
+def share(backlog: Sequence[Work], number: int, count: int) -> list[Work]:
+    """An entry's texts stay together, since their results share a file."""
+    mine = set(_files(backlog)[number - 1 :: count])
+    shares = (
+        Work(board, [each for each in entries if (board.course.board_name, each.path) in mine])
+        for board, entries in backlog
+    )
+    return [work for work in shares if work.entries]
 
 
-def _last_official(git: Git, course: Course) -> str:
-    if git.line("rev-parse", "--is-shallow-repository") == "true":
-        raise BadInput("Finding the official results needs the whole history. Fetch it.")
-    filters = (f"--committer=<{_EMAIL}>", f"--grep={_subject(course)}", "--fixed-strings")
-    return git.line("log", "--first-parent", "--max-count=1", "--format=%H", *filters)
+def _files(backlog: Sequence[Work]) -> list[tuple[str, Path]]:
+    return sorted({(w.board.course.board_name, each.path) for w in backlog for each in w.entries})
 
 
-def _subject(course: Course) -> str:
-    return f"Record the {course.name} course's official results"
+def _stream(branch: OfficialBranch, changed: Mapping[str, bytes], tip: str) -> Iterator[bytes]:
+    """For `git fast-import`, which touches no working folder and heeds no .gitignore."""
+
+    def data(content: bytes) -> bytes:
+        return b"data %d\n%b\n" % (len(content), content)
+
+    def quoted(path: str) -> str:
+        return '"{}"'.format("".join(f"\\{byte:03o}" for byte in os.fsencode(path)))
+
+    yield f"commit refs/heads/{BRANCH}\ncommitter dlcg <> now\n".encode()
+    yield data(f"Record the official results as of {tip}\n".encode())
+    for number, parent in enumerate(branch.tips):
+        yield f"{'merge' if number else 'from'} {parent}\n".encode()
+    if len(branch.tips) != 1:
+        for path, file in branch.files.items():
+            yield f"M {file.mode} {file.object_id} {quoted(path)}\n".encode()
+    for path, content in changed.items():
+        yield f"M 100644 inline {quoted(path)}\n".encode() + data(content)

@@ -3,25 +3,24 @@
 The pull request's own workflow writes this, so whoever reads it takes every string as text.
 """
 
-from collections.abc import Collection
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from dlcg.contest.entry import author_of
-from dlcg.contest.ledger import path_as_text
+from dlcg.contest.entry import author_key, author_of
 from dlcg.contest.result import Result
-from dlcg.contest.rules import Unit
-from dlcg.contest.standings import Board
+from dlcg.contest.standings import Board, Standing, player_of
+from dlcg.contest.times import EARLIEST
 from dlcg.contest.verdicts import Verdict
 from dlcg.errors import BadInput
-from dlcg.hosting.changes import Change
 
 Text = Annotated[str, Meta(max_length=5000)]
 Number = Annotated[int, Meta(ge=-(10**9), le=10**9)]
-Notice = Literal["ignored", "foreign", "deleted", "not_an_entry"]
+Kind = Literal["foreign", "lost", "too_many", "ignored", "not_an_entry", "deleted", "given_up"]
+Notice = tuple[Kind, Text]
 _MAX_BYTES = 2**24
 
 
@@ -34,67 +33,54 @@ class Score(Struct, frozen=True):
     bytes: Number
     accuracy: float | None
     tier: float | None
-    rank: Number | None
-    behind: Number | None
+    standing: Standing | None
     records: Annotated[list[float], Meta(max_length=100)]
+    is_late: bool = False
+    copy_of: Text | None = None
+
+
+class Scores(Struct, frozen=True):
+    course: Text
+    scores: list[Score]
 
 
 class Preview(Struct, frozen=True):
-    course: Text
-    unit: Unit
-    scores: list[Score]
-    notices: list[tuple[Notice, Text]]
+    courses: Annotated[list[Scores], Meta(max_length=100)]
+    objections: list[Notice]
+    """What keeps it from being merged."""
+    notices: list[Notice]
+
+    @property
+    def passes(self) -> bool:
+        verdicts = {score.verdict for course in self.courses for score in course.scores}
+        return not self.objections and verdicts <= {Verdict.OK}
 
 
-def make_preview(
-    base: Board,
-    results: list[Result],
-    changes: list[Change],
-    courses: Collection[str],
-    author: str | None,
-) -> Preview:
-    deleted = {path_as_text(change.path) for change in changes if change.deleted}
-    after = Board(base.course, [each for each in base.current if each.entry not in deleted])
-    after = after.with_results(results)
-    scores = []
-    for result in sorted(results, key=lambda result: result.entry):
-        standing = after.standing(result)
+def scores_of(before: Board, after: Board, results: list[Result]) -> Scores:
+    unit, tiers = before.course.rules.counting, before.course.rules.tiers
+    holders = {tier: places[0].result for tier, places in after.tiers(unit).items() if places}
+    earliest = sorted(before.current, key=lambda each: each.time or EARLIEST, reverse=True)
+    originals = {each.source_digest: each for each in earliest if player_of(each) and each.source}
+
+    def is_record(result: Result, tier: float) -> bool:
         # Beaten by a neighbour in the same pull request, it holds no record.
-        records = [
-            tier
-            for tier in base.records_broken(result)
-            if after.standing_in(tier, result).rank == 1
-        ]
-        scores.append(
-            Score(
-                *(result.entry, result.verdict, result.message, result.line, result.chars),
-                *(result.bytes, result.accuracy, result.tier),
-                rank=standing.rank if standing else None,
-                behind=standing.behind if standing else None,
-                records=records,
-            )
+        is_best = tier in holders and holders[tier].entry == result.entry
+        is_shorter = result.length(unit) < (before.record(tier, unit) or math.inf)
+        return is_best and is_shorter and not after.is_late(result)
+
+    def score(result: Result) -> Score:
+        original = originals.get(result.source_digest, result).entry
+        is_copy = author_key(author_of(original)) != author_key(author_of(result.entry))
+        return Score(
+            *(result.entry, result.verdict, result.message, result.line, result.chars),
+            *(result.bytes, result.accuracy, result.tier, after.standing(result)),
+            records=[tier for tier in tiers if is_record(result, tier)],
+            is_late=after.is_late(result),
+            copy_of=original if is_copy else None,
         )
-    notices = [
-        (notice, path_as_text(change.path))
-        for change in changes
-        for notice in _notices(change, base.course.name, courses, author)
-    ]
-    return Preview(base.course.title, base.course.rules.counting, scores, notices)
 
-
-def _notices(
-    change: Change, course: str, courses: Collection[str], author: str | None
-) -> list[Notice]:
-    if not change.in_submissions:
-        return ["ignored"]
-    notices: list[Notice] = []
-    if author and author_of(change.path.as_posix()).casefold() != author.casefold():
-        notices.append("foreign")
-    if change.deleted:
-        notices.append("deleted")
-    elif not change.is_entry(course, courses):
-        notices.append("not_an_entry")
-    return notices
+    ordered = sorted(results, key=lambda result: result.entry)
+    return Scores(before.course.title, list(map(score, ordered)))
 
 
 def read_preview(path: Path) -> Preview:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from dlcg.contest.entry import read_entry
+from dlcg.contest.entry import entry_from_text, read_entry
 from dlcg.contest.result import Result
 from dlcg.judging.judge import judge
 from dlcg.judging.session import Session
@@ -14,8 +14,11 @@ _NOISE_POINTS = 3
 
 def audit(session: Session, recorded: Result) -> tuple[Result, list[str]]:
     """The recorded result, and each way in which it does not hold."""
-    file = session.ledger.entry_file(recorded.entry) or Path(recorded.entry)
-    entry = replace(read_entry(file), path=Path(recorded.entry))
+    name = Path(recorded.entry)
+    entry = replace(read_entry(session.ledger.entry_file(recorded.entry) or name), path=name)
+    if entry.digest != recorded.source_digest:
+        # A final board counts the text that stood at the deadline.
+        entry = entry_from_text(name, recorded.source)
     again = judge(session, entry).result
     fields = ["chars", "bytes", "source_digest", "verdict", "tier"]
     fields += ["data_digest"] if again.ok and recorded.ok else []

@@ -13,7 +13,8 @@ import msgspec
 from dlcg.contest.costs import Cost, Survey
 from dlcg.contest.entry import Entry
 from dlcg.contest.ledger import path_as_text
-from dlcg.contest.result import Result
+from dlcg.contest.result import Result, Terms
+from dlcg.contest.terms import terms_of_refusal
 from dlcg.contest.verdicts import Heard, Refusal, Verdict
 from dlcg.errors import NotJudged
 from dlcg.judging.machine import Build
@@ -106,6 +107,7 @@ class _Path:
         self._rules = session.rules
         self._about_model: dict[str, Any] = {}
         self._shown: dict[str, Any] = {}
+        self._has_run = False
 
     def follow(self, steps: Callable[[], Outcome]) -> Outcome:
         try:
@@ -113,7 +115,11 @@ class _Path:
         except Refusal as refusal:
             why = {key: getattr(refusal, key) for key in ("verdict", "message", "line", "column")}
             self._shown.setdefault("heard", refusal.heard)
-            return self._outcome(versions=judge_versions(), **why)
+            terms = terms_of_refusal(self._session.course, refusal.verdict, bool(self._about_model))
+            # Whether a later seed runs at all depends on the tiers.
+            return self._outcome(
+                versions=judge_versions(), terms=None if self._has_run else terms, **why
+            )
         except Dropped as dropped:
             return replace(self._outcome(), dropped=dropped.curve)
         except NotJudged as fault:
@@ -132,6 +138,7 @@ class _Path:
         session, rules, aim = self._session, self._rules, self._aim
         first_seed, *other_seeds = rules.first_seeds(runs or len(rules.seeds))
         tries = [first := self._try(first_seed, aim.accuracy if aim.may_drop else 0)]
+        self._has_run = True
         is_close = rules.is_close_call(first.accuracy)
         if aim.accuracy:
             in_reach = round(aim.accuracy - first.accuracy, 9) <= rules.close_call
@@ -142,7 +149,9 @@ class _Path:
             with ThreadPoolExecutor(min(len(other_seeds), session.width)) as pool:
                 tries += pool.map(self._try, other_seeds)
         accuracy = statistics.median_low(each.accuracy for each in tries)
+        needs = max((each.finished.needs for each in tries), key=lambda each: each.seconds)
         outcome = self._outcome(
+            terms=Terms(session.course.training_digest, needs),
             accuracy=accuracy,
             tier=rules.tier_of(accuracy),
             runs=tuple(each.finished.run for each in tries),
@@ -165,10 +174,14 @@ class _Path:
                 classes = session.dataset.shape.classes
                 if best_case(known.curve, self._rules.recipe, classes) < drop_below:
                     raise Dropped(known.curve)
-            if isinstance(known, Finished) and (known.marks.by_epoch or not self._by_epoch):
+            if isinstance(known, Finished) and self._serves(known):
                 self._note(build, known.survey)
                 return _Try(build, known, cached=True)
             return _Try(build, self._train(build, drop_below, keys), cached=False)
+
+    def _serves(self, known: Finished) -> bool:
+        says_enough = known.marks.by_epoch or not self._by_epoch
+        return bool(says_enough) and self._rules.budget.allows(known.needs)
 
     def _train(self, build: Build, drop_below: float, keys: dict[bool, str]) -> Finished:
         session, survey = self._session, self._survey(build)
@@ -201,6 +214,7 @@ class _Path:
 
     def _outcome(self, **findings: Any) -> Outcome:
         blank = blank_result(self._session, self._entry)
+        findings["unpacked"] = self._shown.get("heard", Refusal.heard).unpacked
         result = msgspec.structs.replace(blank, **self._about_model, **findings)
         return Outcome(self._entry, result, **self._shown)
 
@@ -208,7 +222,7 @@ class _Path:
 def blank_result(session: Session, entry: Entry) -> Result:
     """What is known of an entry before it runs."""
     return Result(
-        entry=session.ledger.name_of(entry.path) if entry.is_file else str(entry.path),
+        entry=session.ledger.name_of(entry.path) if entry.is_file else path_as_text(entry.path),
         course=session.course.name,
         verdict=Verdict.OK,
         chars=entry.length("chars"),
@@ -217,6 +231,7 @@ def blank_result(session: Session, entry: Entry) -> Result:
         source_digest=entry.digest,
         rules_digest=session.course.digest,
         sandbox=session.machine.sandbox.name,
+        validation=session.course.is_validation,
     )
 
 

@@ -9,6 +9,7 @@ from dlcg.contest.history import History
 from dlcg.contest.ledger import path_as_text
 from dlcg.contest.result import Result
 from dlcg.contest.rules import UNIT_WORDS, UNITS
+from dlcg.contest.terms import under
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.files import write_whole
 from dlcg.judging.judge import Outcome, blank_result
@@ -17,8 +18,9 @@ from dlcg.judging.session import Session
 
 def record(session: Session, outcome: Outcome) -> Outcome:
     earlier = session.ledger.stored(outcome.result.entry)
-    notes = [_way_back(session, outcome, earlier)] if earlier else []
-    if not (recorded := session.ledger.record(outcome.result)):
+    held = under(session.course, earlier) if earlier else None
+    notes = [_way_back(session, outcome, held)] if isinstance(held, Result) else []
+    if not (recorded := session.ledger.record(outcome.result, session.board.is_entered)):
         notes = ["This entry's earlier result is kept."]
     return replace(outcome, recorded=recorded, notes=(*outcome.notes, *filter(None, notes)))
 
@@ -37,8 +39,7 @@ def save_as(session: Session, entry: Entry, path: Path) -> Entry:
 def _way_back(session: Session, outcome: Outcome, earlier: Result) -> str | None:
     """Nothing, unless `earlier` held a place that the outcome does not keep."""
     result, counting = outcome.result, session.rules.counting
-    is_comparable = earlier.rules_digest == result.rules_digest
-    if earlier.tier is None or earlier.source == result.source or not is_comparable:
+    if earlier.tier is None or earlier.source == result.source:
         return None
     longer = [unit for unit in (counting, *UNITS) if result.length(unit) > earlier.length(unit)]
     if result.reaches(earlier.tier) and not longer:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dlcg.contest.costs import Survey
 from dlcg.contest.result import Run
+from dlcg.contest.rules import Budget
 from dlcg.judging.prospects import Curve
 from dlcg.protocol.jobs import Trained
 
@@ -41,6 +42,7 @@ class Finished(Struct, frozen=True, tag=True):
     survey: Survey
     run: Run
     marks: Marks
+    needs: Budget
 
 
 class Begun(Struct, frozen=True, tag=True):

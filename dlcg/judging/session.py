@@ -10,13 +10,14 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from dlcg.contest.boards import Boards
 from dlcg.contest.contest import Contest
 from dlcg.contest.costs import Survey
 from dlcg.contest.course import Course
 from dlcg.contest.entry import Entry
 from dlcg.contest.result import Run
 from dlcg.contest.shape import Dataset
-from dlcg.contest.standings import Board, load_board
+from dlcg.contest.standings import Board
 from dlcg.datasets import load_dataset
 from dlcg.judging.cache import Cache
 from dlcg.judging.cluster import Cluster
@@ -110,12 +111,12 @@ class Session:
 
     @cached_property
     def board(self) -> Board:
-        return load_board(self.course, self.ledger, self.data_digest)
+        return Boards(self.contest).load(self.course, self.data_digest)
 
     def cache_key(self, build: Build, exact: bool) -> str:
         """An exact run is the same on every machine, so only the judge's own code counts."""
         where = judge_versions()["code"] if exact else self.fingerprint
-        parts = (build.digest, build.seed, self.course.digest, self.dataset.digest, where)
+        parts = (build.digest, build.seed, self.course.training_digest, self.dataset.digest, where)
         return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
     def plan(self, build: Build) -> Planned:
@@ -153,7 +154,7 @@ class Session:
         trained, marks = training.trained, training.marks
         threads = 0 if trained.exact else training.threads
         run = Run(build.seed, marks.accuracy, trained.losses, build.digest, threads, trained.exact)
-        return Finished(survey, run, marks)
+        return Finished(survey, run, marks, survey.needs(self.rules.budget, trained.seconds))
 
     def each(self, work: Callable[[Self, Item], Done], items: Iterable[Item]) -> Iterator[Done]:
         """Do `work` on many items at once, yielding as each ends. Leaving early stops the rest."""

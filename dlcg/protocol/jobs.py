@@ -119,6 +119,8 @@ class Trained(Message, frozen=True):
     replayed: bool = False
     """Whether steps ran as a CUDA graph."""
     exact: bool = False
+    seconds: float = 0
+    """Of processor time."""
 
 
 class ProbeJob(Message, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from dlcg.contest.course import Course
 from dlcg.contest.rules import UNIT_WORDS, Recipe, Rules
+from dlcg.contest.times import in_words
 from dlcg.datasets import shape_of
 from dlcg.text import counted, duration, for_terminal
 
@@ -23,17 +24,21 @@ _SCHEDULES = {
 }
 
 
-def explain(course: Course) -> list[str]:
+def sections(course: Course) -> dict[str, str]:
     rules = course.rules
-    sections = {
-        "Data": _data(course),
+    return {
+        "Data": _data(course) + _validation(course),
         "Training": _training(rules.recipe),
         "Score": _score(rules),
         "Limits": _limits(rules),
     }
+
+
+def explain(course: Course) -> list[str]:
+    rules = course.rules
     heading = ": ".join(filter(None, (course.title, " ".join(rules.description.split()))))
     lines = textwrap.wrap(for_terminal(heading), 80)
-    for label, text in sections.items():
+    for label, text in sections(course).items():
         lines += [
             "",
             *textwrap.wrap(text, 80, initial_indent=f"{label:<10}", subsequent_indent=" " * 10),
@@ -48,13 +53,22 @@ def _data(course: Course) -> str:
         for value in (data.mean, data.std)
     )
     scaling = f"A model sees each pixel as (pixel / 255 - {mean}) / {std}."
-    if not all(path.exists() for path in course.own_data):
+    if not course.has_its_data:
         return f"{_DATA_NAMES[data.name]}, which are not all on this machine. {scaling}"
     shape = shape_of(course)
     return (
         f"{_DATA_NAMES[data.name]}: {shape.train_size:,} to train on and {shape.test_size:,} to "
         f"test on. Input is [batch, {', '.join(map(str, shape.image))}], and output is "
         f"[batch, {shape.classes} or more]. {scaling}"
+    )
+
+
+def _validation(course: Course) -> str:
+    if not course.rules.data.validation:
+        return ""
+    return (
+        " Players and pull requests are scored on a public validation set. The final standings "
+        "come from a private test set."
     )
 
 
@@ -104,9 +118,11 @@ def _score(rules: Rules) -> str:
 def _limits(rules: Rules) -> str:
     budget = rules.budget
     size = f" A model may have {budget.parameters:,} parameters." if budget.parameters else ""
+    deadline = f" The deadline is {in_words(rules.deadline)}." if rules.deadline else ""
     return (
         f"An entry may import {_listed([*rules.imports, 'the standard library'])}.{size} A run "
-        f"may take {budget.tflop:g} TFLOP, {duration(budget.seconds)} and {budget.memory_gb:g} GB."
+        f"may take {budget.tflop:g} TFLOP, {duration(budget.seconds)} and {budget.memory_gb:g} GB. "
+        f"The limit on an author's entries is {rules.max_entries:,}.{deadline}"
     )
 
 

@@ -10,6 +10,7 @@ from dlcg.contest.ledger import path_as_text
 from dlcg.contest.result import Result
 from dlcg.contest.rules import UNITS, Unit
 from dlcg.contest.standings import Board
+from dlcg.contest.times import in_words
 from dlcg.datasets import class_names
 from dlcg.judging.judge import Outcome
 from dlcg.report import blocks, wording
@@ -39,7 +40,6 @@ class Judgement(Result, frozen=True, kw_only=True):
     shares: tuple[float, ...]
     same_as: str | None
     variants: int | None
-    unpacked: str | None
     printed: str | None
     by_epoch: tuple[float, ...] | None
     by_class: dict[str, float | None] | None
@@ -51,6 +51,7 @@ class Judgement(Result, frozen=True, kw_only=True):
     def as_json(self) -> str:
         fields = msgspec.to_builtins(msgspec.structs.replace(self, shown=()))
         del fields["format"], fields["source"], fields["result"], fields["shown"]
+        del fields["terms"], fields["earlier"]
         return json.dumps(fields)
 
     def __repr__(self) -> str:
@@ -76,6 +77,7 @@ def make_judgement(
     marks = outcome.marks if view.explain and not board.course.has_private_test_set else None
     names = class_names(board.course) or map(str, range(len(marks.by_class) if marks else 0))
     known = msgspec.structs.asdict(result)
+    known["time"] = board.timed(result).time if outcome.recorded else None
     known["entry"] = path_as_text(outcome.entry.path)
     known["message"] = result.message or _summary(outcome, standings.get(unit), board)
     judgement = Judgement(
@@ -95,7 +97,6 @@ def make_judgement(
         shares=outcome.shares,
         same_as=same_as,
         variants=outcome.variants,
-        unpacked=outcome.heard.unpacked,
         printed=outcome.heard.printed if view.explain else None,
         by_epoch=marks.by_epoch if marks else None,
         by_class=dict(zip(names, marks.by_class, strict=True)) if marks else None,
@@ -108,5 +109,8 @@ def make_judgement(
 def _summary(outcome: Outcome, standing: str | None, board: Board) -> str:
     if outcome.result.accuracy is None:
         return "a template" if outcome.variants else "valid"
-    words = standing or f"below tier {board.course.rules.tiers[0]:g}"
+    rules = board.course.rules
+    words = standing or f"below tier {rules.tiers[0]:g}"
+    if rules.deadline and board.is_late(outcome.result):
+        words = f"late, and so not ranked: the deadline was {in_words(rules.deadline)}"
     return f"{words}{' (from the cache)' if outcome.cached else ''}"

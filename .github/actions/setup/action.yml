@@ -1,9 +1,12 @@
 name: Set up dlcg
-description: Installs the judge that is checked out, and the data of the contest's course.
+description: Installs the judge that is checked out, and the data of the contest's courses.
 inputs:
   data:
     description: Whether the job needs the data set.
     default: "true"
+  private-data-url:
+    description: The address of a .tar.gz of the folder private/, for a job that may see it.
+    default: ""
 runs:
   using: composite
   steps:
@@ -24,8 +27,13 @@ runs:
       uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/dlcg/data
-        key: data-${{ env.COURSE }}-${{ hashFiles('rules/**') }}
-        restore-keys: data-${{ env.COURSE }}-
+        key: data-${{ hashFiles('rules/*') }}
+        restore-keys: data-
     - if: inputs.data == 'true'
       shell: bash
-      run: dlcg data --rules "$COURSE"
+      run: dlcg data --all
+    - if: inputs.private-data-url != ''
+      shell: bash
+      env:
+        URL: ${{ inputs.private-data-url }}
+      run: curl --fail --silent --location "$URL" | tar --extract --gzip private

@@ -1,4 +1,11 @@
-"""The leaderboard as one web page, which runs no script and asks for no other file."""
+"""The boards as one web page, which asks for no other file and can be read without its script."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 import pygments
@@ -6,11 +13,16 @@ from markupsafe import Markup, escape
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from dlcg.contest.entry import SUBMISSIONS, author_of
-from dlcg.contest.rules import UNIT_WORDS, UNITS, Unit
+from dlcg.contest.overall import POINTS_FOR_A_RECORD
+from dlcg.contest.rules import UNIT_WORDS
 from dlcg.contest.standings import Board
+from dlcg.contest.times import in_words
+from dlcg.report.page.chapter import Chapter
 from dlcg.report.page.plots import length_against_accuracy, loss_chart
 from dlcg.text import for_terminal
+
+if TYPE_CHECKING:
+    from dlcg.report.board import Showing
 
 # Pygments takes quadratic time on some texts, so a long source is shown plain.
 _HIGHLIGHTED_CHARS = 5_000
@@ -18,8 +30,7 @@ _LEXER = PythonLexer(stripnl=False)
 _FORMATTER: "HtmlFormatter[str]" = HtmlFormatter(nowrap=True)
 
 
-def render(board: Board, unit: Unit, judge_command: str) -> str:
-    """Both units are on the page. It opens on `unit`."""
+def render(boards: Sequence[Board], showing: "Showing") -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -29,37 +40,35 @@ def render(board: Board, unit: Unit, judge_command: str) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "author": author_of,
-        "short_name": _short_name,
         "line": for_terminal,
         "highlighted": _highlighted,
+        "in_words": in_words,
         "loss_chart": loss_chart,
+        "plot": length_against_accuracy,
         "number": "{:,}".format,
         "percent": "{:.2f}%".format,
+        "points": lambda points: f"{float(points):,.2f}",
         "tier": "{:g}%".format,
     }
-    scored = board.reaching(0)
+    environment.globals |= {"words": UNIT_WORDS, "points_for_a_record": POINTS_FOR_A_RECORD}
+    script = Path(__file__).with_name("script.js").read_text("utf-8")
     return environment.get_template("page.html").render(
-        board=board,
-        rules=board.course.rules,
-        scored=scored,
-        results=[*board.current, *(result for result, _ in board.stale)],
-        authors={author_of(result.entry) for result in scored},
-        stale={result.entry: why for result, why in board.stale},
-        tiers={each: board.tiers(each) for each in UNITS},
-        plots={each: Markup(length_against_accuracy(board, each)) for each in UNITS},
-        words=UNIT_WORDS,
-        first_unit=unit,
-        judge_command=judge_command,
+        chapters=[Chapter(each, showing.unit(each), showing.every_entry) for each in boards],
+        repository=_repository(),
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _short_name(entry: str) -> str:
-    """The name without the folders that the author's name, shown beside it, stands for."""
-    return entry.removeprefix(f"{SUBMISSIONS}/{author_of(entry)}/").removeprefix(f"{SUBMISSIONS}/")
+def _repository() -> str | None:
+    """Where to send a pull request, when GitHub Actions builds the page."""
+    server, name = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_REPOSITORY")
+    return f"{server}/{name}" if server and name else None
 
 
 def _highlighted(source: str) -> Markup:
     if len(source) > _HIGHLIGHTED_CHARS:
         return escape(source)
-    return Markup(pygments.highlight(source, _LEXER, _FORMATTER).removesuffix("\n"))
+    html = pygments.highlight(source, _LEXER, _FORMATTER).removesuffix("\n")
+    # Golf has no spaces to wrap at.
+    return Markup(html.replace(",", ",<wbr>"))

@@ -46,7 +46,8 @@ def run_job(job: TrainJob, blueprint: Blueprint, report: Report) -> tuple[Traine
         predictions, finite = predict(engine, len(data.test_images), recipe.batch)
     if not finite:
         raise _diverged("The model gave NaN or infinite outputs on the test images")
-    return Trained(losses, engine.replayed, exact=isinstance(engine, KernelEngine)), predictions
+    exact = isinstance(engine, KernelEngine)
+    return Trained(losses, engine.replayed, exact, time.process_time()), predictions
 
 
 def plan_job(job: PlanJob, blueprint: Blueprint) -> Planned:

@@ -1,2 +1,0 @@
-from torch.nn import*
-m=lambda:Sequential(Flatten(),LazyLinear(100))

@@ -71,7 +71,8 @@ class Run:
                 module.parameters(), 1, recipe.momentum, nesterov=recipe.nesterov, **settings
             )
         else:
-            optimiser = torch.optim.AdamW(module.parameters(), **settings)
+            kind = torch.optim.Adam if recipe.optimiser == "adam" else torch.optim.AdamW
+            optimiser = kind(module.parameters(), **settings)
         torch.manual_seed(SEED)
         shuffler, images = (
             torch.Generator().manual_seed(SEED),

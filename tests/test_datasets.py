@@ -1,4 +1,4 @@
-"""Each reader, on small files in the real format."""
+"""Each reader of public data, on small files in the real format."""
 
 import gzip
 import hashlib
@@ -9,31 +9,20 @@ import tarfile
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torchvision
-from PIL import Image
-from play import LINEAR, TINY_RULES, invoke, load_course
+from made_data import made
+from play import invoke, load_course
 
 from dlcg import datasets
-from dlcg.contest.shape import DataShape
-from dlcg.datasets import load_dataset, public, shape_of
-from dlcg.datasets.store import Arrays
+from dlcg.datasets import load_dataset, public
+from dlcg.datasets.store import arrays_of
 from dlcg.errors import BadInput, JudgeFault
 
 pytestmark = pytest.mark.usefixtures("home")
-PRACTICE = "{name: practice, train_size: 250, test_size: 130}"
-
-
-def made(image, classes=10, seed=0):
-    pixels = np.random.default_rng(seed).integers(0, 256, (120, *image), np.uint8)
-    labels = np.arange(120) % classes
-    return Arrays(pixels[:100], labels[:100], pixels[100:], labels[100:])
-
-
-def arrays_of(dataset):
-    return Arrays(*(np.load(getattr(dataset, name)) for name in Arrays._fields))
 
 
 def md5(path):
@@ -150,14 +139,18 @@ def test_cifar_100_has_its_fine_labels(tmp_path, monkeypatch):
     assert public.read("cifar-100", arrays.shape, archive).digest == arrays.digest
 
 
-def write_mnist(root, source, arrays, monkeypatch):
-    folder = root / source.__name__ / "raw"
+def write_mnist(folder, name, arrays, monkeypatch, zipped=gzip.compress):
     folder.mkdir(parents=True)
-    names = [name for name, _ in source.resources]
-    for name, array in zip(names, (each.squeeze() for each in arrays), strict=True):
-        header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
-        (folder / name).write_bytes(gzip.compress(header + array.astype(np.uint8).tobytes()))
-    monkeypatch.setattr(source, "resources", [(name, md5(folder / name)) for name in names])
+    md5s = []
+    for field, array in arrays._asdict().items():
+        array = array.squeeze()
+        part = "train" if "train" in field else "t10k"
+        file = f"{part}-{field.split('_')[1]}-idx{array.ndim}-ubyte.gz"
+        content = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
+        content += array.astype(np.uint8).tobytes()
+        (folder / file).write_bytes(zipped(content))
+        md5s.append(hashlib.md5(content).hexdigest())
+    monkeypatch.setitem(public.IDX_MD5S, name, md5s)
     return folder
 
 
@@ -165,107 +158,31 @@ def test_mnist_and_fashion_mnist_download_import_and_are_never_mixed_up(
     tmp_path, serve, monkeypatch
 ):
     digits, clothes = made((1, 28, 28)), made((1, 28, 28), seed=1)
-    folder = write_mnist(tmp_path, torchvision.datasets.MNIST, digits, monkeypatch)
-    write_mnist(tmp_path, torchvision.datasets.FashionMNIST, clothes, monkeypatch)
+    folder = write_mnist(tmp_path / "MNIST/raw", "mnist", digits, monkeypatch)
+    write_mnist(tmp_path / "FashionMNIST/raw", "fashion-mnist", clothes, monkeypatch)
     assert public.read("mnist", digits.shape, tmp_path).digest == digits.digest
     assert public.read("fashion-mnist", digits.shape, tmp_path).digest == clothes.digest
-    with pytest.raises(BadInput, match="wrong checksum for fashion-mnist"):
+    with pytest.raises(BadInput, match="differs from fashion-mnist's"):
         public.read("fashion-mnist", digits.shape, folder)
     monkeypatch.setenv("DLCG_MIRROR", serve_folder(serve, folder))
     assert public.fetch("mnist", digits.shape).digest == digits.digest
 
 
-def own_rules(contest, train, test):
-    contest.change_rules(PRACTICE, f"{{name: own, train: {train}, test: {test}}}")
-    return load_course(str(contest.root / "rules/tiny.yaml"))
-
-
-def write_folders(root, arrays):
-    for part, (images, labels) in {"train": arrays[:2], "test": arrays[2:]}.items():
-        for number, (image, label) in enumerate(zip(images, labels, strict=True)):
-            folder = root / part / f"クラス {label:02}"
-            folder.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(image.transpose(1, 2, 0).squeeze()).save(folder / f"{number}.PNG")
-            for litter in ("._0.png", ".DS_Store", "Thumbs.db"):
-                (folder / litter).write_text("litter")
-
-
-def write_npz(root, arrays, layout=lambda images: images):
-    np.savez(root / "train.npz", images=layout(arrays[0]), labels=arrays[1])
-    np.savez(root / "test.npz", images=layout(arrays[2]), labels=arrays[3])
-
-
-@pytest.mark.parametrize("channels", [1, 3])
-def test_own_data_is_the_same_in_every_form_and_not_in_order_of_class(contest, channels):
-    arrays, found = made((channels, 9, 7), classes=12), []
-    write_folders(contest.root / "rules", arrays)
-    found.append(arrays_of(load_dataset(own_rules(contest, "train", "test"))))
-    for layout in (np.squeeze, lambda images: images.transpose(0, 2, 3, 1), np.asarray):
-        write_npz(contest.root, arrays, layout)
-        contest.write("rules/tiny.yaml", TINY_RULES)
-        found.append(arrays_of(load_dataset(own_rules(contest, "../train.npz", "../test.npz"))))
-    assert len({each.digest for each in found}) == 1
-    assert found[0].shape == DataShape((channels, 9, 7), 12, 100, 20)
-    assert found[0].test_labels.tolist() != sorted(found[0].test_labels)
-    assert dict(zip(map(np.ndarray.tobytes, found[0][0]), found[0][1], strict=True)) == dict(
-        zip(map(np.ndarray.tobytes, arrays[0]), arrays[1], strict=True)
-    )
-
-
 @pytest.mark.parametrize(
-    ("changed", "cause"),
-    [
-        ({"images": np.zeros((20, 9, 7), float)}, "must be uint8"),
-        ({"images": np.zeros((20, 3, 7, 3), np.uint8)}, "to mark the channels"),
-        ({"images": np.zeros((20, 3, 9, 8), np.uint8)}, r"are \[3, 9, 8\]"),
-        ({"labels": np.zeros(19, int)}, "for each of the 20 images"),
-        ({"labels": np.full(20, -1)}, "an integer from 0"),
-        ({"labels": np.full(20, 10)}, "has the label 10"),
-        ({"labels": np.full(20, None)}, "not a readable .npz"),
-    ],
+    "form", ["zipped again", "unzipped", "unzipped but named .gz", "dotted", "zip", "npz"]
 )
-def test_a_bad_npz_names_its_fault(contest, changed, cause):
-    write_npz(contest.root / "rules", arrays := made((3, 9, 7)))
-    np.savez(
-        contest.root / "rules/test.npz", **{"images": arrays[2], "labels": arrays[3]} | changed
-    )
-    with pytest.raises(BadInput, match=f"test.npz.*{cause}"):
-        load_dataset(own_rules(contest, "train.npz", "test.npz"))
-
-
-@pytest.mark.parametrize(
-    ("name", "image", "cause"),
-    [
-        ("クラス 09/odd.png", Image.new("RGB", (8, 9)), "odd.png is 8x9, but others are 7x9"),
-        ("クラス 09/odd.png", Image.new("I;16", (7, 9)), "odd.png has more than 8 bits"),
-        ("クラス 09/odd.png", None, "odd.png is not a readable image"),
-        ("new/1.png", Image.new("RGB", (7, 9)), "new is not one of the training set's classes"),
-    ],
-)
-def test_a_bad_image_is_named(contest, name, image, cause):
-    write_folders(contest.root / "rules", made((3, 9, 7)))
-    path = contest.write(f"rules/test/{name}", "no image")
-    if image:
-        image.save(path)
-    with pytest.raises(BadInput, match=cause):
-        load_dataset(own_rules(contest, "train", "test"))
-
-
-def test_a_contest_on_private_data(contest):
-    write_npz(contest.root / "rules", made((1, 9, 7), classes=12))
-    course = own_rules(contest, "train.npz", "test.npz")
-    contest.enter(ten=LINEAR, twelve=LINEAR.replace("10", "12"))
-    lines = contest.judge()
-    assert (lines["ten"]["verdict"], lines["twelve"]["parameters"]) == ("too_few_outputs", 768)
-    assert not (contest.home / "data").exists()
-
-    write_npz(contest.root / "rules", made((1, 9, 7), classes=12, seed=1))
-    assert "the data has changed" in contest.run("leaderboard").stdout
-
-    (contest.root / "rules/test.npz").unlink()
-    assert shape_of(course).classes == 12
-    assert contest.judge(command="check")["twelve"]["verdict"] == "ok"
-    assert "only the organiser can judge" in contest.run("judge", "submissions").stderr
+def test_mnist_is_known_by_its_content(tmp_path, monkeypatch, form):
+    digits = made((1, 28, 28))
+    zipped = partial(gzip.compress, compresslevel=1, mtime=7) if form == "zipped again" else bytes
+    path = write_mnist(tmp_path / "raw", "mnist", digits, monkeypatch, zipped)
+    for file in list(path.iterdir()) if form in ("unzipped", "dotted") else ():
+        file.rename(path / (file.stem.replace("-idx", ".idx") if form == "dotted" else file.stem))
+    if form == "zip":
+        path = Path(shutil.make_archive(tmp_path / "archive", "zip", path))
+    if form == "npz":
+        keras = zip(("x_train", "y_train", "x_test", "y_test"), digits, strict=True)
+        np.savez(path := tmp_path / "mnist.npz", **{k: each.squeeze() for k, each in keras})
+    assert public.read("mnist", digits.shape, path).digest == digits.digest
 
 
 def test_practice_images_are_the_same_everywhere_and_mend_themselves():

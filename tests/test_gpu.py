@@ -34,7 +34,7 @@ def test_a_replayed_run_equals_an_eager_one(card, expression, monkeypatch):
     assert replayed == Run(expression, gpu=card, **recipe).losses
 
 
-@pytest.mark.parametrize("optimiser", ["sgd", "adamw"])
+@pytest.mark.parametrize("optimiser", ["sgd", "adam", "adamw"])
 def test_ordinary_steps_are_replayed_and_learn_as_on_the_cpu(card, optimiser):
     model = "net(Conv2d(3,9,3,bias=False),BatchNorm2d(9),MaxPool2d(2))"
     run = Run(model, gpu=card, epochs=4, optimiser=optimiser, schedule="cosine")

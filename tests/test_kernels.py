@@ -103,6 +103,7 @@ def test_random_models_at_odd_batch_sizes(expression, threads):
         {"momentum": 0, "flip": True},
         {"nesterov": True, "weight_decay": 0.1, "schedule": "linear", "warmup": 0.3, "shift": 40},
         {"optimiser": "adamw", "weight_decay": 0.1, "schedule": "cosine", "label_smoothing": 0.1},
+        {"optimiser": "adam", "weight_decay": 0.1},
         {"flip": True, "shift": 3},
     ],
     ids=str,

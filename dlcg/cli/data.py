@@ -5,8 +5,8 @@ import click
 from dlcg.cli import _options as options
 from dlcg.contest.contest import Contest
 from dlcg.contest.rules import PublicData
-from dlcg.datasets import PUBLIC, import_public, load_dataset, load_public
-from dlcg.text import for_terminal
+from dlcg.datasets import PUBLIC, import_public, load_dataset, load_public, names_in
+from dlcg.report.dataset import describe, draw
 
 
 @click.command()
@@ -21,10 +21,20 @@ from dlcg.text import for_terminal
 @click.option(
     "--all", "every_course", is_flag=True, help="Fetch what every course in rules/ needs."
 )
+@click.option(
+    "--picture",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.png",
+    help="Draw a few training images of each class.",
+)
 def data(
-    name: PublicData | None, source: Path | None, selector: str | None, every_course: bool
+    name: PublicData | None,
+    source: Path | None,
+    selector: str | None,
+    every_course: bool,
+    picture: Path | None,
 ) -> None:
-    """Download or import a data set, and verify it.
+    """Download, import or read a data set, and show what it holds.
 
     Without a name, it is the course's data set.
     """
@@ -41,8 +51,7 @@ def data(
         dataset = load_dataset(course)
     else:
         raise click.UsageError("--from imports only the public data sets.")
-    folder = for_terminal(str(dataset.train_images.parent))
-    click.echo(
-        f"{wanted} is verified: {dataset.shape.train_size:,} training and "
-        f"{dataset.shape.test_size:,} test images in {folder}"
-    )
+    names = names_in(str(wanted), dataset)
+    click.echo("\n".join(describe(str(wanted).replace("own", "Your data"), dataset, names)))
+    if picture:
+        draw(dataset, names, picture)

@@ -16,7 +16,9 @@ def rules(name: str | None, selector: str | None) -> None:
     """List the courses, or explain one in words."""
     contest = Contest.find()
     if chosen := name or selector:
-        lines = explain(contest.course(chosen))
+        course = contest.course(chosen)
+        course.require_imports()
+        lines = explain(course)
     else:
         rows = [(each, _about(contest, each)) for each in contest.courses]
         lines = table(("Course", "About"), rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from dlcg.contest import limits
-from dlcg.contest.course import Course, parse_rules
+from dlcg.contest.course import SUFFIXES, Course, parse_rules
 from dlcg.contest.entry import SUBMISSIONS, Entry, find_entries, read_entry
 from dlcg.contest.ledger import Ledger
 from dlcg.errors import BadInput
@@ -105,4 +105,9 @@ def scored_on(course: Course, on: TestSet | None) -> Course:
 
 
 def by_course_name(files: Iterable[Path]) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(files) if path.suffix == ".yaml"}
+    courses: dict[str, Path] = {}
+    for path in sorted(files):
+        is_course = path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+        if is_course and (first := courses.setdefault(path.stem, path)) != path:
+            raise BadInput(f"{first} and {path} are both the course {path.stem}. Keep one.")
+    return courses

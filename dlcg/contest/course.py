@@ -1,12 +1,12 @@
 """A course: a rules file, read, and the name that it goes by."""
 
-import re
+import importlib.util
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 import msgspec
 import yaml
@@ -14,12 +14,17 @@ from msgspec.structs import replace
 
 from dlcg.contest import limits
 from dlcg.contest.rules import Rules
-from dlcg.contest.times import is_by, now, parse_time
+from dlcg.contest.spelling import respelt
+from dlcg.contest.times import is_by, now
 from dlcg.errors import BadInput
 
+SUFFIXES = (".yaml", ".yml")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Course:
+    """Each command reads its courses anew, so what it learns of their data is kept by identity."""
+
     path: Path
     rules: Rules
     selector: str
@@ -34,6 +39,11 @@ class Course:
     @cached_property
     def digest(self) -> str:
         return self.rules.digest()
+
+    @cached_property
+    def digests(self) -> set[str]:
+        """Those by which a stored result may know these very rules."""
+        return {self.digest, self.rules.digest_as_typed()}
 
     @cached_property
     def training_digest(self) -> str:
@@ -62,7 +72,7 @@ class Course:
 
     @property
     def own_data(self) -> list[Path]:
-        """The organiser's own training and test sets, if the course has them."""
+        """The organiser's own training set, and the test set if the rules name one."""
         parts = (self.rules.data.train, self.rules.data.test)
         return [self.path.parent / Path(part).expanduser() for part in parts if part is not None]
 
@@ -83,6 +93,15 @@ class Course:
         label = "generated images" if self.name == "practice" else "practice: generated images"
         return f"{self.name} ({label})" if self.is_practice else self.name
 
+    def require_imports(self) -> None:
+        """Otherwise a slip in the rules, or a lack of this machine's, would be an entry's crash."""
+        for package in self.rules.imports:
+            if package not in sys.modules and not importlib.util.find_spec(package):
+                raise BadInput(
+                    f"{self.path}: `imports` names {package}, which is not installed. "
+                    "Correct the name, or install it."
+                )
+
 
 def parse_rules(content: bytes, path: Path) -> Rules:
     if len(content) > limits.RULES_BYTES:
@@ -93,13 +112,13 @@ def parse_rules(content: bytes, path: Path) -> Rules:
             raise BadInput(
                 f"{path} holds no `key: value` lines. Start from a copy of classic.yaml."
             )
-        if document.get("deadline") is not None:
-            document["deadline"] = _deadline(str(document["deadline"]))
         # Not strict, because PyYAML reads `1e-2` as a string.
-        return msgspec.convert(document, Rules, strict=False)
+        return msgspec.convert(respelt(document), Rules, strict=False)
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " Use spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            hint = " The file has no-break spaces, as from a web page. Use plain ones."
         raise BadInput(f"{path}{where}: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
@@ -107,27 +126,7 @@ def parse_rules(content: bytes, path: Path) -> Rules:
         raise BadInput(f"{path} is nested too deeply to be a rules file.") from error
     except (msgspec.ValidationError, ValueError) as error:
         reason = str(error).replace("`$.", "`")
-        raise BadInput(f"{path}: {reason}.{_choices(reason)}") from error
-
-
-def _deadline(text: str) -> datetime:
-    if (deadline := parse_time(text)).tzinfo is None:
-        raise ValueError(
-            "`deadline` needs a time zone, since machines differ in theirs. Write it as in "
-            f"{deadline} +01:00, or with UTC"
-        )
-    return deadline
-
-
-def _choices(reason: str) -> str:
-    """msgspec says that a word is wrong, but not which words are right."""
-    place = re.fullmatch(r"Invalid enum value .* - at `([\w.]+)`", reason, re.DOTALL)
-    if not place:
-        return ""
-    kind: Any = Rules
-    for key in place[1].split("."):
-        kind = get_type_hints(kind)[key]
-    return f" Use one of: {', '.join(map(str, get_args(kind)))}."
+        raise BadInput(f"{path}: {reason}.") from error
 
 
 class _RulesLoader(yaml.SafeLoader):

@@ -1,4 +1,4 @@
-"""Bounds on what any entry may ask of the judge. A course's budget comes on top."""
+"""Bounds on what any entry or course may ask of the judge. A course's budget comes on top."""
 
 SOURCE_BYTES = 100_000
 RULES_BYTES = 100_000
@@ -13,3 +13,6 @@ PRINTED_CHARS = 10_000
 LISTED_LAYERS = 200
 RUNS = 1_000
 SWEEP_VARIANTS = 10_000
+DATA_IMAGES = 2_000_000
+DATA_BYTES = 8 * 2**30
+DATA_CLASSES = 100_000

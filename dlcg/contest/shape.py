@@ -26,6 +26,8 @@ class Dataset:
     train_labels: Path
     test_images: Path
     test_labels: Path
+    class_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def forward_calls(rules: Rules, shape: DataShape) -> dict[tuple[bool, int], int]:

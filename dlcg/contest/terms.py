@@ -18,7 +18,7 @@ _ABOUT_THE_BUDGET = (
 def under(course: Course, result: Result, data_digest: str | None = None) -> Result | str:
     """The result as the course scores it today, or else why it is stale."""
     rules, terms = course.rules, result.terms
-    same_rules = result.rules_digest == course.digest
+    same_rules = result.rules_digest in course.digests
     if not same_rules and not (terms and terms.training_digest == course.training_digest):
         return _RULES_CHANGED
     if data_digest and result.data_digest not in (None, data_digest):
@@ -46,6 +46,6 @@ def terms_of_refusal(course: Course, verdict: Verdict, was_surveyed: bool) -> Te
 
 def with_terms(result: Result, course: Course) -> Result:
     """A result of an earlier format has no terms. The rules that it was judged under give them."""
-    if result.terms or result.rules_digest != course.digest:
+    if result.terms or result.rules_digest not in course.digests:
         return result
     return replace(result, terms=Terms(course.training_digest, course.rules.budget))

@@ -24,8 +24,13 @@ _CLASS_NAMES = {
 
 
 def class_names(course: Course) -> list[str]:
-    """Empty where the classes go by their numbers."""
-    return _CLASS_NAMES.get(course.rules.data.name, "").split()
+    return names_in(course.rules.data.name, load_dataset(course))
+
+
+def names_in(name: str, dataset: Dataset) -> list[str]:
+    """Of the classes, in the order of a model's outputs."""
+    named = dataset.class_names or _CLASS_NAMES.get(name, "").split()
+    return list(named or map(str, range(dataset.shape.classes)))
 
 
 def shape_of(course: Course) -> DataShape:
@@ -50,12 +55,14 @@ def shape_of(course: Course) -> DataShape:
 
 def load_dataset(course: Course) -> Dataset:
     """The course's data, verified. The first call downloads, generates or converts it."""
-    from dlcg.datasets import own, practice
-
     name = course.rules.data.name
     if name == "own":
+        from dlcg.datasets import own
+
         return own.load(course)
     if name == "practice":
+        from dlcg.datasets import practice
+
         return practice.load(shape_of(course))
     return load_public(name)
 
@@ -63,8 +70,11 @@ def load_dataset(course: Course) -> Dataset:
 def load_public(name: PublicData, repair: bool = False) -> Dataset:
     from dlcg.datasets import public, store
 
+    def fetch() -> store.Content:
+        return store.Content(public.fetch(name, PUBLIC[name]))
+
     try:
-        return store.open_or_make(_folder(name), lambda: public.fetch(name, PUBLIC[name]), repair)
+        return store.open_or_make(_folder(name), fetch, repair)
     except store.Damaged as damage:
         raise JudgeFault(
             f"{damage} Replace it with `dlcg data {name}`, or `dlcg data {name} --from PATH`."

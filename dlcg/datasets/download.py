@@ -3,6 +3,7 @@
 import hashlib
 import os
 import urllib.request
+import zlib
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPException
@@ -10,7 +11,8 @@ from pathlib import Path
 from urllib.error import HTTPError
 
 from dlcg import __version__
-from dlcg.datasets.transfer import showing_transfer
+from dlcg.datasets.formats import unzipped
+from dlcg.datasets.progress import showing_progress
 from dlcg.files import writing_to
 
 _TIMEOUT_SECONDS = 20
@@ -25,10 +27,22 @@ class Download:
     urls: tuple[str, ...]
     algorithm: str
     checksum: str
+    is_of_unzipped: bool = False
+    """For a file that mirrors zip anew."""
 
     def is_in(self, path: Path) -> bool:
+        if self.is_of_unzipped:
+            return self.is_of(path.read_bytes())
         with path.open("rb") as file:
             return hashlib.file_digest(file, self.algorithm).hexdigest() == self.checksum
+
+    def is_of(self, content: bytes) -> bool:
+        try:
+            content = unzipped(content) if self.is_of_unzipped else content
+        except (OSError, EOFError, zlib.error):
+            return False
+        digest = hashlib.new(self.algorithm, content, usedforsecurity=False)
+        return digest.hexdigest() == self.checksum
 
 
 class Unreachable(Exception):
@@ -89,7 +103,7 @@ def _append(url: str, partial: Path) -> None:
     length = response.headers.get("Content-Length")
     total = size + int(length) if length else None
     os.truncate(partial, size)
-    with response, showing_transfer(url, total) as show:
+    with response, showing_progress(f"Downloading {url}", total) as show:
         while size < _MAX_BYTES and (chunk := response.read(_CHUNK_BYTES)):
             with writing_to(partial), partial.open("ab") as file:
                 size += file.write(chunk)

@@ -3,9 +3,8 @@
 import gzip
 import io
 import pickle
-import tempfile
+import struct
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from dlcg.datasets.store import Array
 
 _CIFAR_IMAGE = (3, 32, 32)
+MAX_FILE_BYTES = 2**28
 
 
 def read_cifar_binary(content: bytes) -> tuple[Array, Array]:
@@ -31,16 +31,21 @@ def read_cifar_pickle(content: bytes) -> tuple[Array, Array]:
     return images, np.asarray(labels, np.int64)
 
 
-def read_idx(images: bytes, labels: bytes) -> tuple[Array, Array]:
-    """MNIST's two gzipped files."""
-    from torchvision.datasets.mnist import read_image_file, read_label_file
+def unzipped(content: bytes) -> bytes:
+    """Names do not tell: a browser may unzip a download and leave it `.gz`."""
+    is_zipped = content.startswith(b"\x1f\x8b")
+    return gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES) if is_zipped else content
 
-    with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "images"), Path(folder, "labels")
-        for path, content in zip(paths, (images, labels), strict=True):
-            path.write_bytes(gzip.decompress(content))
-        pixels = read_image_file(str(paths[0])).numpy()
-        return pixels[:, None], read_label_file(str(paths[1])).numpy()
+
+def read_idx(content: bytes) -> Array:
+    """MNIST's format: a type code, the number of dimensions, their sizes and then the bytes."""
+    shape = struct.unpack_from(f">{content[3]}I", content, 4)
+    return np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
+
+
+def as_idx(array: Array) -> bytes:
+    header = struct.pack(f">{1 + array.ndim}I", 0x800 + array.ndim, *array.shape)
+    return header + array.astype(np.uint8).tobytes()
 
 
 class _ArraysOnly(pickle.Unpickler):

@@ -9,7 +9,7 @@ import numpy as np
 
 from dlcg.contest.shape import Dataset, DataShape
 from dlcg.datasets import store
-from dlcg.datasets.store import Array, Arrays
+from dlcg.datasets.store import Array, Arrays, Content
 from dlcg.files import home
 
 _BACKDROP, _CLUTTER, _NOISE, _STRIPES = 6, 32, 24, 44
@@ -24,7 +24,8 @@ _AT_A_TIME = 1000
 def load(shape: DataShape) -> Dataset:
     folder = home() / "data" / f"practice-{shape.train_size}-{shape.test_size}"
     return store.open_or_make(
-        folder, lambda: Arrays(*_generate(shape.train_size, 1), *_generate(shape.test_size, 2))
+        folder,
+        lambda: Content(Arrays(*_generate(shape.train_size, 1), *_generate(shape.test_size, 2))),
     )
 
 

@@ -38,9 +38,18 @@ class Arrays(NamedTuple):
         return _combine(list(map(_checksum, self)))
 
 
+class Content(NamedTuple):
+    arrays: Arrays
+    class_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How an organiser's files were read."""
+
+
 class _Manifest(msgspec.Struct):
     shape: DataShape
     checksums: list[str]
+    class_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class Damaged(Exception):
@@ -63,7 +72,7 @@ def open_stored(folder: Path) -> Dataset | None:
     return _dataset(folder, manifest)
 
 
-def open_or_make(folder: Path, make: Callable[[], Arrays], repair: bool = True) -> Dataset:
+def open_or_make(folder: Path, make: Callable[[], Content], repair: bool = True) -> Dataset:
     def stored() -> Dataset | None:
         try:
             return open_stored(folder)
@@ -81,25 +90,42 @@ def open_or_make(folder: Path, make: Callable[[], Arrays], repair: bool = True) 
 
 def replace(folder: Path, arrays: Arrays) -> Dataset:
     with locked(folder / "lock"):
-        return _write(folder, arrays)
+        return _write(folder, Content(arrays))
 
 
-def _write(folder: Path, arrays: Arrays) -> Dataset:
+def arrays_of(dataset: Dataset) -> Arrays:
+    return Arrays(*(np.load(getattr(dataset, name), mmap_mode="r") for name in Arrays._fields))
+
+
+def _write(folder: Path, made: Content) -> Dataset:
     # Left by a writer that was killed. The lock says that none is at work now.
     for partial in folder.glob(".*.partial"):
         partial.unlink()
-    for path, array in zip(_files(folder), arrays, strict=True):
+    for path, array in zip(_files(folder), made.arrays, strict=True):
         with replacing(path) as file:
             np.save(file, np.ascontiguousarray(array))
-    manifest = _Manifest(arrays.shape, list(map(_checksum, arrays)))
+    checksums = list(map(_checksum, made.arrays))
+    manifest = _Manifest(made.arrays.shape, checksums, *map(_encodable, made[1:]))
     content = msgspec.json.encode(manifest)
     # Last, since it is what makes the folder a data set.
     write_whole(folder / _MANIFEST, hashlib.sha256(content).hexdigest().encode() + b"\n" + content)
     return _dataset(folder, manifest)
 
 
+def _encodable(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """A file's name may be in no encoding."""
+    return tuple(text.encode(errors="backslashreplace").decode() for text in texts)
+
+
 def _dataset(folder: Path, manifest: _Manifest) -> Dataset:
-    return Dataset(manifest.shape, _combine(manifest.checksums), *_files(folder))
+    files = dict(zip(Arrays._fields, _files(folder), strict=True))
+    return Dataset(
+        manifest.shape,
+        _combine(manifest.checksums),
+        class_names=manifest.class_names,
+        notes=manifest.notes,
+        **files,
+    )
 
 
 def _files(folder: Path) -> list[Path]:

@@ -28,6 +28,7 @@ def create_contest(folder: Path, courses: Sequence[Course]) -> list[str]:
     """Write every file, or none if any of them exists. Returns what to know about the data."""
     names = [course.name for course in courses]
     for course in courses:
+        course.require_imports()
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", course.name):
             raise BadInput(
                 f"Rename {course.path}: a contest's course is named in letters, digits, - and _."
@@ -53,13 +54,13 @@ def create_contest(folder: Path, courses: Sequence[Course]) -> list[str]:
 
 
 def _contest_files(courses: Sequence[Course]) -> dict[str, bytes]:
-    links = ", ".join(f"[{course.name}]({RULES}/{course.name}.yaml)" for course in courses)
+    links = ", ".join(f"[{course.name}]({RULES}/{course.path.name})" for course in courses)
     readme = Template(_README.read_text("utf-8")).substitute(course=courses[0].name, links=links)
     return {
         "README.md": readme.encode(),
         ".gitignore": _IGNORED.encode(),
         EXAMPLE_NAME: f"{EXAMPLE}\n".encode(),
-        **{f"{RULES}/{course.name}.yaml": _rules_text(course) for course in courses},
+        **{f"{RULES}/{course.path.name}": _rules_text(course) for course in courses},
     }
 
 
@@ -120,6 +121,10 @@ def _notes(course: Course) -> list[str]:
     ]
     if (place := moves.get(data.test or "", "")).startswith(_PRIVATE):
         notes.append(f"The private test set of {course.name} goes in {place}, which git ignores.")
+    elif data.train and not data.test:
+        notes.append(
+            f"The test set of {course.name} comes from its training data, so players have it."
+        )
     elif place:
         notes.append(
             f"The test set of {course.name} is in {place}, and committing makes it public. "

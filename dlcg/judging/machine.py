@@ -53,6 +53,7 @@ class Machine:
     def __init__(
         self, course: Course, device: str, trust: bool, private: Sequence[Path] = ()
     ) -> None:
+        course.require_imports()
         self.course, self.device, self.trust = course, device, trust
         self._rules = course.rules
         hidden = [home(), data_home(), Path.cwd(), *private, *course.own_data]

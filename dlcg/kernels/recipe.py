@@ -168,7 +168,7 @@ def _cross_entropy(
 def update(
     crew: Crew, optimiser: str, settings: Buffer, gradient: Buffer, state: Sequence[Buffer]
 ) -> Call:
-    """One step of `sgd`, `nesterov` or `adamw`. `state` is the weights, momenta and squares."""
+    """One step of a variant of `_update`. `state` is the weights, momenta and squares."""
     weights, momenta, squares = (each.reach(width=gradient.size) for each in state)
     return _update(
         crew.ranges(gradient.size // crew.target.lanes, 6),
@@ -181,7 +181,7 @@ def update(
     )
 
 
-@kernel(lambda target: ("sgd", "nesterov", "adamw"))
+@kernel(lambda target: ("sgd", "nesterov", "adam", "adamw"))
 def _update(
     task: Table,
     settings: Floats,
@@ -195,14 +195,16 @@ def _update(
     for offset in loop(task[1] * writing.lanes, task[2] * writing.lanes, writing.lanes):
         weight, gradient, velocity = (each.load(offset) for each in (weights, gradients, momenta))
         if variant == "adamw":
+            weight *= 1 - rate * decay
+        else:
+            gradient = fma(weight, decay, gradient)
+        if variant in ("adam", "adamw"):
             velocity = fma(gradient - velocity, 1 - momentum, velocity)
             square = fma(gradient * gradient, 1 - ADAM_BETA, squares.load(offset) * ADAM_BETA)
             squares.store(offset, square)
-            weight *= 1 - rate * decay
             spread = fma(sqrt(square), 1 / sqrt(square_correction), _ADAM_EPSILON)
             change = velocity * (1 / momentum_correction) / spread
         else:
-            gradient = fma(weight, decay, gradient)
             velocity = fma(velocity, momentum, gradient)
             change = fma(velocity, momentum, gradient) if variant == "nesterov" else velocity
         momenta.store(offset, velocity)

@@ -73,8 +73,8 @@ def _validation(course: Course) -> str:
 
 
 def _training(recipe: Recipe) -> str:
-    if recipe.optimiser == "adamw":
-        optimiser = f"AdamW with betas of {recipe.momentum:g} and 0.999"
+    if name := {"adam": "Adam", "adamw": "AdamW"}.get(recipe.optimiser):
+        optimiser = f"{name} with betas of {recipe.momentum:g} and 0.999"
     else:
         optimiser = f"SGD with {'Nesterov ' if recipe.nesterov else ''}momentum {recipe.momentum:g}"
     decay = f", and weight decay {recipe.weight_decay:g}" if recipe.weight_decay else ""

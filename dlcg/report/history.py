@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from dlcg.contest.course import SUFFIXES
 from dlcg.contest.history import Attempt, History
 from dlcg.contest.rules import Unit
 from dlcg.report import blocks
@@ -19,7 +20,8 @@ class Attempts(list[Attempt]):
     def __init__(self, selector: str | None, unit: Unit | None = None) -> None:
         history = History()
         # A course's attempts outlive its rules file, so the name alone is used.
-        course = selector and Path(selector).name.removesuffix(".yaml")
+        path = Path(selector or "")
+        course = selector and (path.stem if path.suffix.lower() in SUFFIXES else path.name)
         super().__init__(history.attempts(course))
         self.best = history.best(self, unit)
 

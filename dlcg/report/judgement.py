@@ -75,7 +75,7 @@ def make_judgement(
     }
     accuracies = [run.accuracy for run in result.runs]
     marks = outcome.marks if view.explain and not board.course.has_private_test_set else None
-    names = class_names(board.course) or map(str, range(len(marks.by_class) if marks else 0))
+    names = class_names(board.course) if marks else []
     known = msgspec.structs.asdict(result)
     known["time"] = board.timed(result).time if outcome.recorded else None
     known["entry"] = path_as_text(outcome.entry.path)

@@ -171,7 +171,7 @@ class KernelEngine:
         return tape
 
     def _state(self, weight: Weight) -> list[Buffer]:
-        """Only AdamW touches the squares, and memory that is never touched costs nothing."""
+        """SGD leaves the squares alone, and memory that is never touched costs nothing."""
         if weight not in self._states:
             moments = [Buffer.lasting(weight.buffer.size) for _ in range(2)]
             self._states[weight] = [weight.buffer, *moments]

@@ -8,7 +8,7 @@ import math
 
 import torch
 from torch import Tensor
-from torch.optim.adamw import adamw
+from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
 from dlcg.contest.rules import Recipe
@@ -42,7 +42,7 @@ class Optimiser:
         self.rate_is_on_card = device.type == "cuda" and self._fused
         self._rate: float | Tensor = torch.zeros((), device=device) if self.rate_is_on_card else 0.0
         self._momenta = [torch.zeros_like(each) for each in parameters]
-        if recipe.optimiser == "adamw":
+        if recipe.optimiser != "sgd":
             self._squares = [torch.zeros_like(each) for each in parameters]
             self._counts = [
                 torch.zeros((), device=device if self.rate_is_on_card else "cpu")
@@ -86,7 +86,7 @@ class Optimiser:
                 maximize=False,
             )
         else:
-            adamw(
+            adam(
                 parameters,
                 gradients,
                 momenta,
@@ -96,6 +96,7 @@ class Optimiser:
                 foreach=False,
                 fused=self._fused,
                 has_complex=any(each.is_complex() for each in parameters),
+                decoupled_weight_decay=recipe.optimiser == "adamw",
                 amsgrad=False,
                 beta1=recipe.momentum,
                 beta2=0.999,

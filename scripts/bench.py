@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import random
 import statistics
@@ -106,6 +107,8 @@ class Bench:
 
     def whole(self, contender: str, entry: Path) -> Timing:
         """A whole run, or if that is too long, the line through two shorter ones."""
+        if self.longest == math.inf:
+            return self.run(contender, entry, FULL_STEPS)
         first = last = self.run(contender, entry, 1)
         steps, each = 1, 0.0
         while steps < FULL_STEPS and last.seconds - first.seconds < self.longest / 3:
@@ -139,7 +142,7 @@ def drawn_entries(folder: Path, count: int, seed: int) -> list[Path]:
     "--seconds",
     default=60.0,
     show_default=True,
-    help="Extrapolate what would take much longer, from fewer, generated images. It is marked *.",
+    help="Extrapolate what would take much longer, and mark it *. With inf, nothing is.",
 )
 def bench(
     entries: tuple[Path, ...],

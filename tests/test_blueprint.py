@@ -132,6 +132,7 @@ def test_a_product_by_broadcasting_costs_what_a_linear_layer_does():
         ("GET was unable to find an engine to execute this computation", RuntimeError),
         ("Unable to find a valid cuDNN algorithm to run convolution", RuntimeError),
         ("cuDNN Frontend error: No execution plans support the graph.", RuntimeError),
+        ("histc does not have a deterministic implementation", RuntimeError),
         ("CUDA NVRTC error: NVRTC_ERROR_INVALID_OPTION", RuntimeError),
         ("CUDA error: device-side assert triggered", Refusal),
         ("index 9 is out of bounds", Refusal),

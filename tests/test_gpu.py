@@ -1,4 +1,4 @@
-import os
+import gc
 
 import pytest
 import torch
@@ -6,45 +6,59 @@ from engines import Run
 from play import LINEAR
 from zoo import DETERMINISTIC, MODELS
 
-from dlcg.worker.training import torch_engine
+from dlcg.worker.training import torch_engine, trainer
 from dlcg.worker.training.devices import prepare_device
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 BLOCK = "Conv2d(3,9,3),BatchNorm2d(9),ReLU(),MaxPool2d(2),Dropout(.1)"
 
 
-@pytest.fixture(scope="module")
-def card():
-    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
-    yield prepare_device(torch.get_num_threads(), 0, 2**33).index
-    torch.use_deterministic_algorithms(False)
-    torch.set_flush_denormal(False)
+@pytest.fixture
+def on_card(monkeypatch):
+    """Gives a Run whose training alone has a trainer's settings."""
+
+    def choose_engine(*arguments):
+        prepare_device(1, 0, 2**33)
+        return trainer.choose_engine(*arguments)
+
+    def run(expression, **recipe):
+        try:
+            return Run(expression, gpu=0, **recipe)
+        finally:
+            torch._C._set_deterministic_algorithms(False)
+            torch.set_flush_denormal(False)
+
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    monkeypatch.setattr("engines.choose_engine", choose_engine)
+    # Freeing an earlier test's graph would spoil a recording.
+    gc.collect()
+    return run
 
 
 @pytest.mark.parametrize("expression", DETERMINISTIC)
-def test_the_card_computes_what_the_cpu_does(card, expression):
-    Run(expression, gpu=card).assert_like_plain_pytorch()
+def test_the_card_computes_what_the_cpu_does(on_card, expression):
+    on_card(expression).assert_like_plain_pytorch()
 
 
 @pytest.mark.parametrize("expression", MODELS)
-def test_a_replayed_run_equals_an_eager_one(card, expression, monkeypatch):
+def test_a_replayed_run_equals_an_eager_one(on_card, expression, monkeypatch):
     recipe = {"epochs": 4, "schedule": "linear", "flip": True, "shift": 1}
-    replayed = Run(expression, gpu=card, **recipe).losses
+    replayed = on_card(expression, **recipe).losses
     monkeypatch.setattr(torch_engine, "Replay", lambda step: None)
-    assert replayed == Run(expression, gpu=card, **recipe).losses
+    assert replayed == on_card(expression, **recipe).losses
 
 
 @pytest.mark.parametrize("optimiser", ["sgd", "adam", "adamw"])
-def test_ordinary_steps_are_replayed_and_learn_as_on_the_cpu(card, optimiser):
+def test_ordinary_steps_are_replayed_and_learn_as_on_the_cpu(on_card, optimiser):
     model = "net(Conv2d(3,9,3,bias=False),BatchNorm2d(9),MaxPool2d(2))"
-    run = Run(model, gpu=card, epochs=4, optimiser=optimiser, schedule="cosine")
+    run = on_card(model, epochs=4, optimiser=optimiser, schedule="cosine")
     assert run.engine.replayed
     run.assert_like_plain_pytorch()
 
 
-def test_a_weight_of_another_type_still_follows_the_schedule(card):
+def test_a_weight_of_another_type_still_follows_the_schedule(on_card):
     model = "Fn(lambda x,l:l(x.flatten(1).double()),Linear(3072,10).double())"
-    Run(model, gpu=card, epochs=4, schedule="linear").assert_like_plain_pytorch()
+    on_card(model, epochs=4, schedule="linear").assert_like_plain_pytorch()
 
 
 def test_the_judge_trains_on_the_card_in_its_sandbox_and_repeats_itself(contest):

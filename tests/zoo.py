@@ -73,7 +73,7 @@ LAYERS = [
     "Fn(lambda x,e:e(x.argmax(1))+x[:,:1].permute(0,2,3,1),Embedding(4,3))",
     "Fn(lambda x:x.view(len(x),-1))",
     "Fn(lambda x:x.permute(0,2,3,1).contiguous().view(len(x),-1))",
-    "Fn(lambda x:torch.cat(x.chunk(2,1)[::-1],1).amax(2)+x.std(3)+x.sort().values[...,0])",
+    "Fn(lambda x:torch.cat(x.chunk(2,1)[::-1],1).amax(2)+x.std(3)+x.sort().values[...,5])",
     "Fn(lambda x:torch.where(x>0,x,x.sin()).cumsum(2)+torch.tensor(1.).mul_(2))",
     "Fn(lambda x:x+torch.randn_like(x)*torch.linspace(0,1,10)+x.data.mean())",
     "Fn(lambda x:torch.einsum('nchw,ndhw->ncd',x,x)/99+torch.fft.rfft2(x).abs()[...,0,:4]/99)",

@@ -97,12 +97,14 @@ class Graph:
 
 
 def substitute(arguments: dict[str, Any], replace: Callable[[Node], Any]) -> dict[str, Any]:
-    def each(item: Any) -> Any:
-        if type(item) is Node:
-            return replace(item)
-        return [each(part) for part in item] if type(item) is list else item
+    return {name: _substituted(argument, replace) for name, argument in arguments.items()}
 
-    return {name: each(argument) for name, argument in arguments.items()}
+
+def _substituted(item: Any, replace: Callable[[Node], Any]) -> Any:
+    # As a closure this would be a cycle, and keep a step's tensors until the next collection.
+    if type(item) is Node:
+        return replace(item)
+    return [_substituted(part, replace) for part in item] if type(item) is list else item
 
 
 class Model:

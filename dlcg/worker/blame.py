@@ -9,7 +9,7 @@ import torch
 from dlcg.contest.verdicts import Refusal, Verdict
 
 _ABOUT_THE_CARD = re.compile(
-    r"cuda|cudnn|cublas|cufft|cusolver|nvrtc|find an engine", re.IGNORECASE
+    r"cuda|cudnn|cublas|cufft|cusolver|nvrtc|find an engine|deterministic impl", re.IGNORECASE
 )
 
 

@@ -139,6 +139,9 @@ def restrict_system_calls(policy: Policy) -> None:
     if policy.gpu:
         allow(f"{_GPU_CALLS} open openat")
         allow("socket", seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX))
+        # The driver unlinks its socket's name before binding it, and gives up if that is denied.
+        for name in ("unlink", "unlinkat"):
+            calls.add_rule(seccomp.ERRNO(errno.ENOENT), name)
     else:
         # Before Linux 6.2, Landlock lets O_TRUNC empty a file that is only readable.
         allow("open", seccomp.Arg(1, seccomp.MASKED_EQ, os.O_TRUNC, 0))

@@ -10,10 +10,10 @@ from dlcg.blueprint.model import Model, Node
 from dlcg.kernels.compiler import Library
 from dlcg.worker.training.passes.activations import join_activations
 from dlcg.worker.training.passes.dropout import draw_masks_quickly
-from dlcg.worker.training.passes.host import keep_repeatable_on_gpu
+from dlcg.worker.training.passes.host import any_algorithm, keep_repeatable_on_gpu
 from dlcg.worker.training.passes.linear import use_onednn_products
 from dlcg.worker.training.passes.pooling import fix_adaptive_windows
-from dlcg.worker.training.passes.purity import annotate, drop_counters, purify
+from dlcg.worker.training.passes.purity import annotate, drop_counters, loosen_views, purify
 from dlcg.worker.training.passes.stretches import hand_stretches_to_kernels
 
 
@@ -36,8 +36,11 @@ def tune_for_cpu(model: Model, library: Library, threads: int) -> None:
 
 def tune_for_gpu(model: Model, image: tuple[int, int, int], fully: bool) -> None:
     """Even an untuned model must be repeatable."""
-    annotate(model, image)
+    loosen_views(model)
+    with any_algorithm():
+        annotate(model, image)
     if fully:
+        drop_counters(model)
         purify(model)
         fix_adaptive_windows(model)
     keep_repeatable_on_gpu(model)

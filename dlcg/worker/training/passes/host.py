@@ -1,6 +1,7 @@
 """Running on the CPU the few operators whose gradients a GPU cannot compute repeatably."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,17 @@ _UNREPEATABLE = (
     *("kthvalue", "max_pool3d", "max_unpool", "median", "reflection_pad", "replication_pad"),
     *("upsample_bicubic", "upsample_bilinear", "upsample_linear", "upsample_trilinear"),
 )
+
+
+@contextmanager
+def any_algorithm() -> Iterator[None]:
+    """For a run whose values do not matter, or one on a single thread of the CPU."""
+    required = torch.are_deterministic_algorithms_enabled()
+    torch._C._set_deterministic_algorithms(False)
+    try:
+        yield
+    finally:
+        torch._C._set_deterministic_algorithms(required)
 
 
 def keep_repeatable_on_gpu(model: Model) -> None:
@@ -37,5 +49,6 @@ def _is_unrepeatable(node: Node) -> bool:
 
 
 def _on_host(function: Callable[..., Any], device: torch.device, /, **arguments: Any) -> Any:
-    result = function(**tree_map_only(Tensor, Tensor.cpu, arguments))
+    with any_algorithm():
+        result = function(**tree_map_only(Tensor, Tensor.cpu, arguments))
     return tree_map_only(Tensor, lambda tensor: tensor.to(device), result)

@@ -113,13 +113,29 @@ def _purify(graph: Graph, stored: set[int]) -> Node | None:
             latest[target] = node
             # Dropout calls its tensor `self` in place, and `input` otherwise.
             node.arguments[argument_names(node.function)[0]] = node.arguments.pop("self")
-        elif node.name == "view":
-            node.name, node.function = "reshape", torch.ops.aten.reshape.default
-            node.arguments["shape"] = node.arguments.pop("size")
-        elif node.name == "view_as":
-            node.name, node.function = "reshape_as", torch.ops.aten.reshape_as.default
+        else:
+            _loosen_view(node)
     graph.output = latest.get(graph.output, graph.output)
     return None
+
+
+def loosen_views(model: Model) -> None:
+    """For a device that lays results out otherwise than the CPU did when they were recorded.
+
+    A `contiguous` that had nothing to do there is not in the graph.
+    """
+    for graph in model.graphs.values():
+        for node in graph.calls:
+            _loosen_view(node)
+
+
+def _loosen_view(node: Node) -> None:
+    """`reshape` gives the same view wherever there is one."""
+    if node.name == "view" and "size" in node.arguments:
+        node.name, node.function = "reshape", torch.ops.aten.reshape.default
+        node.arguments["shape"] = node.arguments.pop("size")
+    elif node.name == "view_as":
+        node.name, node.function = "reshape_as", torch.ops.aten.reshape_as.default
 
 
 def _out_of_place(node: Node, target: Node) -> Any:

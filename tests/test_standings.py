@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+import shutil
+from contextlib import chdir
 from datetime import UTC, datetime
 
 import pytest
 from made_results import Contest
+from play import ROOT, invoke
 
 from dlcg.contest.entry import EXAMPLE
 from dlcg.contest.times import parse_time
@@ -67,6 +70,17 @@ def test_the_grade_sheet_sums_the_tiers_and_has_everyone(contest):
     ]
     for form in ("table", "markdown"):
         assert "1625.00" in contest.leaderboard("--overall", "--format", form).stdout
+
+
+def test_a_sheet_of_several_courses_keeps_its_tiers_together(contest):
+    (contest.root / "rules").mkdir()
+    for name in ("mnist", "practice"):
+        shutil.copy(ROOT / f"rules/{name}.yaml", contest.root / "rules")
+    (contest.root / "submissions/abe").mkdir()
+    with chdir(contest.root):
+        sheet = invoke("leaderboard", "--overall", "--format", "csv").stdout
+    header = sheet.splitlines()[0].split(",")
+    assert {"chars_30", "chars_99"} < set(header) and header[-1] == "copy_of"
 
 
 def test_an_earlier_board_has_the_texts_of_its_time(contest):

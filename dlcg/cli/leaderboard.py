@@ -1,3 +1,4 @@
+import gc
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -51,6 +52,8 @@ def leaderboard(
     on: TestSet | None,
 ) -> None:
     """Rank the recorded results in every tier."""
+    # Nearly every object lives until the end, and searching them took a fifth of the time.
+    gc.set_threshold(200_000)
     shown = boards(Contest.find(results), selector, on, as_of, official, form == "html")
     warn(*dict.fromkeys(problem for board in shown for problem in board.problems))
     if form in ("json", "csv"):

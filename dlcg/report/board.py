@@ -90,7 +90,9 @@ def as_csv(boards: Sequence[Board], showing: Showing) -> str:
     rows = _rows(boards, showing, for_spreadsheet)
     usual = _OVERALL_FIELDS if showing.overall else _FIELDS
     fields = dict.fromkeys([*usual, *(key for row in rows for key in row)])
-    writer = csv.DictWriter(text := io.StringIO(), list(fields))
+    # Each course adds the columns of its own tiers, and they belong together.
+    columns = sorted(fields, key=lambda name: name == "copy_of")
+    writer = csv.DictWriter(text := io.StringIO(), columns)
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()

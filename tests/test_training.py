@@ -4,12 +4,14 @@ import pytest
 import torch
 from engines import Run
 from torch.nn.functional import pad
-from zoo import MODELS, SHAPE, blueprint_of, make, rules_with, survey
+from zoo import DETERMINISTIC, MODELS, SHAPE, blueprint_of, make, rules_with, survey
 
 from dlcg.worker.builder.comparison import compare
 from dlcg.worker.builder.tracing import capture
 from dlcg.worker.training.batches import Pixels, draw_epoch
 from dlcg.worker.training.optimiser import learning_rate
+from dlcg.worker.training.passes import tune_for_gpu
+from dlcg.worker.training.torch_engine import TorchEngine
 
 
 # An orthogonal layer keeps its weight transposed; stored contiguously, it rounds differently.
@@ -19,6 +21,18 @@ def test_a_blueprint_trains_as_its_module_does(expression):
     assert run.losses == pytest.approx(run.in_plain_pytorch(), rel=1e-12)
     assert all(map(torch.equal, run.tensors, run.originals))
     assert torch.equal(run.scores, run.plain_scores())
+
+
+@pytest.mark.parametrize("expression", DETERMINISTIC)
+def test_the_passes_for_a_card_change_no_result(expression, monkeypatch):
+    def choose_engine(job, model, data):
+        tune_for_gpu(model, job.shape.image, fully=True)
+        return TorchEngine(model, data, job.rules, job.seed, fused=True)
+
+    monkeypatch.setattr("engines.choose_engine", choose_engine)
+    run = Run(expression)
+    run.assert_like_plain_pytorch()
+    assert "view" not in {node.name for graph in run.model.graphs.values() for node in graph.calls}
 
 
 @pytest.mark.parametrize("expression", MODELS)

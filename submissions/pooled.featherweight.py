@@ -1,2 +1,2 @@
 from torch.nn import*
-m=Sequential(AvgPool2d(8),Flatten(),LazyLinear(10)).cpu
+m=Sequential(AvgPool2d(8),Flatten(),LazyLinear(10)).to

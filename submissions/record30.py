@@ -1,2 +1,2 @@
 from torch.nn import*
-m=Sequential(Flatten(),LazyLinear(10)).cpu
+m=Sequential(Flatten(),LazyLinear(10)).to

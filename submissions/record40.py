@@ -1,2 +1,2 @@
 from torch.nn import*
-m=Sequential(Flatten(),LazyLinear(20),GLU()).cpu
+m=Sequential(Flatten(),LazyLinear(20),GLU()).to

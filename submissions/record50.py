@@ -1,2 +1,2 @@
 from torch.nn import*
-L=LazyLinear;m=Sequential(Flatten(),L(99),Mish(),L(99)).cpu
+m=(Sequential(Flatten(),LazyLinear(3072),ReLU())*2).to

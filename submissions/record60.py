@@ -1,2 +1,2 @@
 from torch.nn import*
-m=Sequential(Conv2d(3,99,3),ReLU(),Flatten(),LazyLinear(10)).cpu
+m=Sequential(Conv2d(3,99,3),ReLU(),Flatten(),LazyLinear(10)).to

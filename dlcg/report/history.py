@@ -12,6 +12,7 @@ from dlcg.text import counted
 
 _LATEST = 20
 _SOURCE_CHARS = 50
+_ABOUT = ("Chars", "Bytes", "Result", "Source")
 
 
 class Attempts(list[Attempt]):
@@ -38,16 +39,7 @@ class Attempts(list[Attempt]):
         listed = self if everything else self[-_LATEST:]
         if len(listed) < len(self):
             yield f"The latest {_LATEST} of {counted(len(self), 'attempt')}:"
-        header: tuple[str, ...] = (
-            "Attempt",
-            "When",
-            "Course",
-            "By",
-            "Chars",
-            "Bytes",
-            "Result",
-            "Source",
-        )
+        header = ("Attempt", "When", "Course", "By", *_ABOUT)
         rows = [
             (str(each.number), _when(each), each.course, each.how, *_cells(each)) for each in listed
         ]
@@ -55,9 +47,8 @@ class Attempts(list[Attempt]):
         for course, tiers in self.best.items():
             if tiers:
                 yield f"The best on {course}:"
-                header = ("Tier", "Attempt", "Chars", "Bytes", "Result", "Source")
                 rows = [(f"{t:g}", str(each.number), *_cells(each)) for t, each in tiers.items()]
-                yield blocks.Table(header, rows, right=(0, 1, 2, 3))
+                yield blocks.Table(("Tier", "Attempt", *_ABOUT), rows, right=(0, 1, 2, 3))
 
 
 def _when(attempt: Attempt) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from platformdirs import user_cache_path, user_data_path
+lazy from filelock import FileLock
 
 from dlcg.errors import JudgeFault
 
@@ -44,8 +45,6 @@ def writing_to(path: Path) -> Iterator[None]:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Take turns with other dlcg processes. The system frees the lock of one that is killed."""
-    from filelock import FileLock
-
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(path).acquire()

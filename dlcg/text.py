@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+lazy from rich.cells import cell_len
+
 # One long name must not push every other row off the screen.
 _WIDEST_PADDING = 60
 
@@ -34,8 +36,6 @@ def table(
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
-
     return cell_len(text)
 
 

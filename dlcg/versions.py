@@ -4,6 +4,7 @@ import hashlib
 import platform
 from functools import cache
 from pathlib import Path
+lazy from importlib import metadata
 
 from dlcg import __version__
 
@@ -14,8 +15,6 @@ _DECIDING_CODE = ("blueprint", "contest", "judging", "kernels", "protocol", "san
 @cache
 def judge_versions() -> dict[str, str]:
     """`code` tells apart two checkouts that have one version number."""
-    from importlib import metadata
-
     package = Path(__file__).parent
     files = sorted(file for folder in _DECIDING_CODE for file in (package / folder).rglob("*.py"))
     code = hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode())

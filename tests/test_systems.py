@@ -43,7 +43,7 @@ def test_workers_started_without_forking_give_the_same_score(contest):
 
 
 def test_a_private_folder_inside_a_readable_one_is_cut_out():
-    private = standard_library()[0] / "email" / "mime"
+    private = standard_library()[0].resolve() / "email" / "mime"
     readable = readable_paths(Policy(True, 0, private=(bytes(private),)), [])
     assert not any(private.is_relative_to(path) for path in readable)
     assert private.with_name("parser.py") in readable

@@ -19,7 +19,7 @@ from dlcg.worker.training.torch_engine import TorchEngine
 def test_a_blueprint_trains_as_its_module_does(expression):
     run = Run(expression, torch.get_num_threads(), tuned=False)
     assert run.losses == pytest.approx(run.in_plain_pytorch(), rel=1e-12)
-    assert all(map(torch.equal, run.tensors, run.originals))
+    assert all(map(torch.equal, run.tensors, run.originals, strict=True))
     assert torch.equal(run.scores, run.plain_scores())
 
 

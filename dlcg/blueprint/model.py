@@ -36,7 +36,7 @@ class Node:
     needs_grad: bool = False
     memory: tuple[int, ...] = ()
 
-    def inputs(self) -> Iterator["Node"]:
+    def inputs(self) -> Iterator[Node]:
         for argument in self.arguments.values():
             for item in argument if isinstance(argument, list) else [argument]:
                 if isinstance(item, Node):

@@ -45,7 +45,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Finished runs are kept.", err=True)
             sys.exit(INTERRUPTED)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, DlcgError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, DlcgError:
             raise
         except Exception:
             # Python's own status, 1, would blame an entry.

@@ -11,6 +11,8 @@ from dlcg.contest.contest import Contest, TestSet
 from dlcg.contest.rules import Unit
 from dlcg.judging.session import Session
 from dlcg.report.judgement import View
+lazy from dlcg.cli._preview import preview
+lazy from dlcg.hosting.proposal import Proposal
 
 
 @click.command()
@@ -82,9 +84,6 @@ def judge(
     )
     view = View(by, explain)
     if base:
-        from dlcg.cli._preview import preview
-        from dlcg.hosting.proposal import Proposal
-
         proposal = Proposal(contest, selector, base, head or "HEAD")
         contestant = None if maintainer else author
         passes = preview(proposal, open_session, view, runs, as_json, contestant, report)

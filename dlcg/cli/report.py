@@ -3,6 +3,10 @@ from pathlib import Path
 import click
 
 from dlcg.cli import _options as options
+from dlcg.hosting.answer import answer
+from dlcg.hosting.comment import as_markdown
+from dlcg.hosting.github import GitHub
+from dlcg.hosting.preview import read_preview
 
 
 @click.command()
@@ -19,11 +23,6 @@ from dlcg.cli import _options as options
 )
 def report(file: Path, comment_on: str | None, gate: bool) -> None:
     """Show the file from `judge --report` as Markdown."""
-    from dlcg.hosting.answer import answer
-    from dlcg.hosting.comment import as_markdown
-    from dlcg.hosting.github import GitHub
-    from dlcg.hosting.preview import read_preview
-
     if comment_on is None:
         click.echo(as_markdown(read_preview(file)).encode())
         return

@@ -65,7 +65,7 @@ class Template:
         _require_short(unvaried + self._picked_length(longest, "chars"))
 
     @classmethod
-    def marked_in(cls, text: str) -> "Template | None":
+    def marked_in(cls, text: str) -> Template | None:
         """None if the text marks no choice. A wrong mark is named only if it is plainly one."""
         try:
             template = cls(text)
@@ -85,7 +85,7 @@ class Template:
     def label(self, picks: Picks) -> str:
         """What a variant takes of each choice, as in `w=99 ReLU`."""
         words = (pick if re.fullmatch(r"\S+", pick) else repr(pick) for pick in picks)
-        return " ".join(map(operator.add, self._names, words))
+        return " ".join(map(operator.add, self._names, words, strict=True))
 
     def by_length(self, unit: Unit) -> list[Picks]:
         """The variants, shortest first, with none of them spelt out."""

@@ -26,11 +26,11 @@ class Contest:
     results: Path
 
     @classmethod
-    def at(cls, root: Path) -> "Contest":
+    def at(cls, root: Path) -> Contest:
         return cls(root.resolve(), root.resolve() / RESULTS)
 
     @classmethod
-    def find(cls, results: Path | None = None) -> "Contest":
+    def find(cls, results: Path | None = None) -> Contest:
         """The nearest folder with `submissions/`, above the results or else the working folder."""
         here = Path.cwd()
         above_results = results.resolve().parents if results else ()

@@ -55,7 +55,7 @@ class Course:
         return f"{self.name}.validation" if self.is_validation else self.name
 
     @property
-    def on_validation(self) -> "Course | None":
+    def on_validation(self) -> Course | None:
         if self.is_validation or self.rules.data.validation is None:
             return None
         data = replace(self.rules.data, test=self.rules.data.validation)

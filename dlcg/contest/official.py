@@ -31,7 +31,7 @@ class OfficialBranch:
     """Oldest first. There are two if an organiser has results that are not pushed yet."""
 
     @classmethod
-    def of(cls, git: Git) -> "OfficialBranch":
+    def of(cls, git: Git) -> OfficialBranch:
         tips = git.existing(*(f"refs/{place}/{BRANCH}" for place in _PLACES))
         if len(set(tips)) > 1:
             tips = git.line("merge-base", "--independent", *tips).split()

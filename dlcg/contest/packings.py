@@ -37,7 +37,7 @@ def _three_to_a_character(text: str) -> Iterator[str]:
     for moduli in itertools.permutations(_MODULI):
         units = [product // each * pow(product // each, -1, each) for each in moduli]
         wide = "".join(
-            chr(sum(map(int.__mul__, units, remainders[start : start + 3])) % product)
+            chr(sum(map(int.__mul__, units, remainders[start : start + 3], strict=False)) % product)
             for start in range(0, len(remainders), 3)
         )
         yield f"exec(bytes(ord(c)%i+{_SPACE}for c in{_literal(wide)}for i in {bytes(moduli)!r}))"

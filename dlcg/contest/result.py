@@ -71,11 +71,11 @@ class Result(Struct, frozen=True, kw_only=True):
     terms: Terms | None = None
     time: Annotated[datetime, Meta(tz=True)] | None = None
     """When this text was first judged. A board puts its arrival on the main branch here."""
-    earlier: tuple["Result", ...] = ()
+    earlier: tuple[Result, ...] = ()
     """The results of the entry's other texts, for the boards of other times."""
 
     @property
-    def every_version(self) -> tuple["Result", ...]:
+    def every_version(self) -> tuple[Result, ...]:
         return (*self.earlier, replace(self, earlier=())) if self.earlier else (self,)
 
     @property

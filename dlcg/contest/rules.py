@@ -101,7 +101,7 @@ class Budget(Section, frozen=True):
     def memory_bytes(self) -> int:
         return int(self.memory_gb * 2**30)
 
-    def allows(self, needs: "Budget") -> bool:
+    def allows(self, needs: Budget) -> bool:
         return all(
             limit is None or (need or 0) <= limit
             for need, limit in zip(astuple(needs), astuple(self), strict=True)

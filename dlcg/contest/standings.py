@@ -131,7 +131,7 @@ class Board:
             ),
         ]
 
-    def standing(self, result: Result, unit: Unit | None = None) -> "Standing | None":
+    def standing(self, result: Result, unit: Unit | None = None) -> Standing | None:
         """Where `result` would stand in its highest tier, against every other entry."""
         if result.tier is None or self.is_late(result):
             return None
@@ -153,7 +153,7 @@ class Board:
             behind_own=max(0, length - own.length(unit)) if own else 0,
         )
 
-    def with_results(self, results: Iterable[Result], without: Iterable[str] = ()) -> "Board":
+    def with_results(self, results: Iterable[Result], without: Iterable[str] = ()) -> Board:
         """The board after some changes, which a final one does not follow."""
         gone = set() if self.is_final else set(without)
         kept = {name: result for name, result in self._by_entry.items() if name not in gone}

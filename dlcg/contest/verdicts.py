@@ -56,14 +56,14 @@ class Refusal(Exception):
         return self.message
 
     @classmethod
-    def out_of_memory(cls) -> "Refusal":
+    def out_of_memory(cls) -> Refusal:
         return cls(
             Verdict.OUT_OF_MEMORY,
             "The entry needs more memory than the course allows. Use fewer or narrower layers.",
         )
 
     @classmethod
-    def not_repeatable(cls) -> "Refusal":
+    def not_repeatable(cls) -> Refusal:
         return cls(
             Verdict.NOT_REPEATABLE,
             "The model depends on more than the course's seed, so every try would be a new roll. "

@@ -10,6 +10,7 @@ from dlcg.contest.rules import PublicData
 from dlcg.contest.shape import Dataset, DataShape
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.files import home
+lazy from dlcg.datasets import own, practice, public, store
 
 PUBLIC: dict[PublicData, DataShape] = {
     "cifar-10": DataShape((3, 32, 32), 10, 50_000, 10_000),
@@ -37,8 +38,6 @@ def shape_of(course: Course) -> DataShape:
     """Needs no download, and of an organiser's own data only the training set."""
     data = course.rules.data
     if data.name == "own":
-        from dlcg.datasets import own
-
         shape = own.shape_of(course)
     elif data.name == "practice":
         shape = DataShape((3, 32, 32), 10, data.train_size or 0, data.test_size or 0)
@@ -57,19 +56,13 @@ def load_dataset(course: Course) -> Dataset:
     """The course's data, verified. The first call downloads, generates or converts it."""
     name = course.rules.data.name
     if name == "own":
-        from dlcg.datasets import own
-
         return own.load(course)
     if name == "practice":
-        from dlcg.datasets import practice
-
         return practice.load(shape_of(course))
     return load_public(name)
 
 
 def load_public(name: PublicData, repair: bool = False) -> Dataset:
-    from dlcg.datasets import public, store
-
     def fetch() -> store.Content:
         return store.Content(public.fetch(name, PUBLIC[name]))
 
@@ -82,8 +75,6 @@ def load_public(name: PublicData, repair: bool = False) -> Dataset:
 
 
 def import_public(name: PublicData, path: Path) -> Dataset:
-    from dlcg.datasets import public, store
-
     return store.replace(_folder(name), public.read(name, PUBLIC[name], path))
 
 
@@ -94,7 +85,6 @@ def own_data_digest(course: Course) -> str | None:
 
 def stored_datasets() -> dict[str, str]:
     """The state of each public data set, in words."""
-    from dlcg.datasets import store
 
     def state(name: str) -> str:
         try:

@@ -39,7 +39,7 @@ class Download:
     def is_of(self, content: bytes) -> bool:
         try:
             content = unzipped(content) if self.is_of_unzipped else content
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             return False
         digest = hashlib.new(self.algorithm, content, usedforsecurity=False)
         return digest.hexdigest() == self.checksum

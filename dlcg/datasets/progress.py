@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
+lazy from rich import console, progress
 
 from dlcg.text import for_terminal
 
@@ -23,8 +24,6 @@ def showing_progress(
     """Gives a function to call with the amount done so far."""
     click.echo(for_terminal(title), err=True)
     if sys.stderr.isatty():
-        from rich import console, progress
-
         columns = (progress.BarColumn(), "{task.description}", progress.TimeRemainingColumn())
         with progress.Progress(*columns, console=console.Console(stderr=True)) as bar:
             task = bar.add_task("", total=total)

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+lazy from torchvision import datasets
 
 from dlcg.contest.rules import PublicData
 from dlcg.contest.shape import DataShape
@@ -18,6 +19,8 @@ from dlcg.datasets.download import Download, Unreachable, download
 from dlcg.datasets.store import Arrays
 from dlcg.errors import BadInput, JudgeFault
 from dlcg.files import home
+lazy from dlcg.datasets.own.arrays import archive_arrays
+lazy from dlcg.datasets.own.parts import Archive, find_parts
 
 CIFAR_10 = Download(
     "cifar-10-python.tar.gz",
@@ -102,8 +105,6 @@ def _idx_files(name: PublicData, mirrors: Collection[str] = ()) -> list[Download
 
 
 def _torchvision_class(name: PublicData) -> Any:
-    from torchvision import datasets
-
     classes = {"cifar-100": "CIFAR100", "mnist": "MNIST", "fashion-mnist": "FashionMNIST"}
     return getattr(datasets, classes[name])
 
@@ -155,9 +156,6 @@ def _read_mnist(name: PublicData, path: Path) -> Arrays:
 
 def _arrays_as_idx(path: Path) -> Iterator[tuple[Path, bytes]]:
     """Keras keeps MNIST as one .npz file."""
-    from dlcg.datasets.own.arrays import archive_arrays
-    from dlcg.datasets.own.parts import Archive, find_parts
-
     parts = (part for part in find_parts(path).values() if isinstance(part, Archive))
     arrays = (array for part in parts for array in archive_arrays(part))
     for file, array in zip(_IDX_FILES, arrays, strict=False):

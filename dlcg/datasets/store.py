@@ -60,7 +60,7 @@ def open_stored(folder: Path) -> Dataset | None:
     """None if nothing whole was ever stored there. Each process checks every byte."""
     try:
         checksum, _, content = (folder / _MANIFEST).read_bytes().partition(b"\n")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise Damaged(f"{folder / _MANIFEST} cannot be read: {error.strerror}.") from error

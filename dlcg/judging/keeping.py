@@ -17,7 +17,7 @@ def keeping(how: How, judge: Judge) -> Judge:
     def judge_and_keep(session: Session, entry: Entry) -> Outcome:
         try:
             outcome = judge(session, entry)
-        except (Cancelled, JudgeFault):
+        except Cancelled, JudgeFault:
             _kept(session, how, Outcome(entry, blank_result(session, entry)), "unfinished")
             raise
         return _kept(session, how, outcome, "dropped" if outcome.dropped else None)

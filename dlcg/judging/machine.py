@@ -29,9 +29,10 @@ from dlcg.judging.trial import Trial
 from dlcg.kernels.target import has_kernels
 from dlcg.protocol import jobs
 from dlcg.sandbox.resources import usable_cores, usable_memory
-from dlcg.sandbox.sandbox import Answer, Sandbox
+from dlcg.sandbox.sandbox import Sandbox
 from dlcg.sandbox.watchdog import Limits
 from dlcg.versions import judge_versions
+lazy from dlcg.judging.marking import Marker
 
 _BUILDER_BYTES = 4 * 2**30
 _WORKER_BYTES = {"cpu": 2**28, "gpu": 2 * 2**30}
@@ -131,15 +132,13 @@ class Machine:
             return jobs.Planned("every operator on this system")
         try:
             return self._inspect(jobs.PlanJob(self._shape), jobs.Planned, build)
-        except (Refusal, NotJudged):
+        except Refusal, NotJudged:
             # Tuning never changes an outcome.
             return jobs.Planned("the whole model")
 
     def train(
         self, request: TrainingRequest, data: Dataset, on_progress: Callable[[jobs.Progress], None]
     ) -> Training:
-        from dlcg.judging.marking import Marker
-
         budget, cards = self._rules.budget, self.choice.probe.gpu_memory
         memory = _WORKER_BYTES["gpu"] if cards else _WORKER_BYTES["cpu"] + request.memory_bytes
         paths = (data.train_images, data.train_labels, data.test_images)
@@ -179,7 +178,9 @@ class Machine:
                     threads = 1 if request.exact else job.threads
                     return run(replace(job, tuned=False, threads=threads))
 
-    def _inspect(self, job: jobs.Job, answer: type[Answer], build: Build) -> Answer:
+    def _inspect[Answer: jobs.Message](
+        self, job: jobs.Job, answer: type[Answer], build: Build
+    ) -> Answer:
         memory = self._rules.budget.memory_bytes
         allowed = Limits(limits.BUILD_SECONDS, memory, self.patience * _PATIENCE_WITH_BUILDS)
         with self._slots.taking(1, memory):
@@ -190,7 +191,7 @@ class Machine:
         """A failure stands only if a known-good entry gets as far."""
         try:
             yield
-        except (Refusal, NotJudged):
+        except Refusal, NotJudged:
             if training:
                 Trial(self.sandbox).train(training.gpu, training.threads, tuned=False)
             else:

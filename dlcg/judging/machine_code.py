@@ -5,10 +5,12 @@ import threading
 from functools import cache
 
 import click
+lazy import llvmlite
 
 from dlcg.files import PACKAGE, home
 from dlcg.judging.cache import read_checked, write_checked
 from dlcg.kernels.target import Target, has_kernels, host
+lazy from dlcg.kernels.compiler import compile_kernels
 
 _compiling = threading.Lock()
 
@@ -20,15 +22,11 @@ def machine_code() -> tuple[Target, bytes] | None:
 
 @cache
 def _machine_code() -> tuple[Target, bytes]:
-    import llvmlite
-
     target = host()
     sources = [file.read_bytes() for file in sorted((PACKAGE / "kernels").glob("*.py"))]
     key = hashlib.sha256(repr((target, llvmlite.__version__, sources)).encode()).hexdigest()
     path = home() / "kernels" / key
     if (code := read_checked(path)) is None:
-        from dlcg.kernels.compiler import compile_kernels
-
         click.echo("Compiling the kernels for this processor. This is done once.", err=True)
         write_checked(path, code := compile_kernels(target))
     return target, code

@@ -7,20 +7,16 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import TypeVar
 
 from dlcg.errors import NotJudged
 from dlcg.judging.machine import Machine
 from dlcg.sandbox.watchdog import Cancelled, Postponed
 
-Item = TypeVar("Item")
-Done = TypeVar("Done")
-
 # Each round takes on what lasts up to this many seconds, and postpones the rest.
 _ROUNDS = (10, 100, 1000, math.inf)
 
 
-def quickest_first(
+def quickest_first[Item, Done](
     work: Callable[[Item], Done],
     items: Iterable[Item],
     machine: Machine,
@@ -65,9 +61,9 @@ def quickest_first(
         raise NotJudged("\n".join(map(str, faults)))
 
 
-def in_order(
+def in_order[Item, Done](
     work: Callable[[Item], Done], items: Iterator[Item], machine: Machine, width: int
-) -> Generator[Done, None, None]:
+) -> Generator[Done]:
     """Yield each answer as it comes. An item is taken only when there is room to start on it."""
     with _pool(machine, width) as pool:
         running: set[Future[Done]] = set()

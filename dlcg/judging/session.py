@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 
@@ -29,9 +29,6 @@ from dlcg.judging.runs import Finished, TrainingRequest
 from dlcg.protocol.jobs import Planned, Progress
 from dlcg.sandbox.watchdog import Cancelled, Postponed
 from dlcg.versions import judge_versions
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 Display = Callable[[Entry, int, float], AbstractContextManager[Callable[[Progress], None]]]
 """Shows one run, given its entry, its seed and the seconds that it should take."""
@@ -156,6 +153,8 @@ class Session:
         run = Run(build.seed, marks.accuracy, trained.losses, build.digest, threads, trained.exact)
         return Finished(survey, run, marks, survey.needs(self.rules.budget, trained.seconds))
 
-    def each(self, work: Callable[[Self, Item], Done], items: Iterable[Item]) -> Iterator[Done]:
+    def each[Item, Done](
+        self, work: Callable[[Self, Item], Done], items: Iterable[Item]
+    ) -> Iterator[Done]:
         """Do `work` on many items at once, yielding as each ends. Leaving early stops the rest."""
         return quickest_first(partial(work, self), items, self.machine, self.width, self._seconds)

@@ -31,7 +31,7 @@ _LEAST_WORK, _TASKS_A_THREAD = 6_000, 8
 
 SIGNATURE = ir.FunctionType(ir.VoidType(), [POINTER, POINTER])
 """Every kernel takes its task, and its arguments as 64-bit words."""
-KERNELS: list["Kernel"] = []
+KERNELS: list[Kernel] = []
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Crew:
     share: float = 1
     """Of its phase's work, for a call that runs beside others."""
 
-    def taking(self, share: float) -> "Crew":
+    def taking(self, share: float) -> Crew:
         return replace(self, share=share)
 
     def tasks_for(self, work: float) -> int:

@@ -28,16 +28,16 @@ class Writing:
 writing = Writing()
 
 
-def _binary(real: str, whole: str, swap: bool = False) -> Callable[["Value", Operand], "Value"]:
-    def operate(value: "Value", other: Operand) -> "Value":
+def _binary(real: str, whole: str, swap: bool = False) -> Callable[[Value, Operand], Value]:
+    def operate(value: Value, other: Operand) -> Value:
         left, right = _alike(other, value) if swap else _alike(value, other)
         return Value(getattr(writing.builder, real if value.is_real else whole)(left, right))
 
     return operate
 
 
-def _comparison(sign: str) -> Callable[["Value", Operand], "Value"]:
-    def compare(value: "Value", other: Operand) -> "Value":
+def _comparison(sign: str) -> Callable[[Value, Operand], Value]:
+    def compare(value: Value, other: Operand) -> Value:
         how = writing.builder.fcmp_ordered if value.is_real else writing.builder.icmp_signed
         return Value(how(sign, *_alike(value, other)))
 
@@ -62,19 +62,19 @@ class Value:
     __lshift__, __rshift__ = _binary("", "shl"), _binary("", "lshr")
     __lt__, __le__, __gt__, __ge__, equals = map(_comparison, ("<", "<=", ">", ">=", "=="))
 
-    def __neg__(self) -> "Value":
+    def __neg__(self) -> Value:
         return Value(writing.builder.fneg(self.code)) if self.is_real else 0 - self
 
-    def __invert__(self) -> "Value":
+    def __invert__(self) -> Value:
         return self ^ -1
 
-    def __abs__(self) -> "Value":
+    def __abs__(self) -> Value:
         return _intrinsic("fabs", self)
 
     def __bool__(self) -> bool:
         raise TypeError("A value is known only when the kernel runs. Use `when` or `where`.")
 
-    def to(self, element: Any) -> "Value":
+    def to(self, element: Any) -> Value:
         """The same number in another type. Bytes have no sign."""
         builder = writing.builder
         if element in (FLOAT, DOUBLE):
@@ -86,13 +86,13 @@ class Value:
             convert = builder.zext if self.element == BYTE else builder.sext
         return Value(convert(self.code, _shaped(element, self.is_vector)))
 
-    def bits_as(self, element: Any) -> "Value":
+    def bits_as(self, element: Any) -> Value:
         return Value(writing.builder.bitcast(self.code, _shaped(element, self.is_vector)))
 
-    def first_lane(self) -> "Value":
+    def first_lane(self) -> Value:
         return Value(writing.builder.extract_element(self.code, WORD(0)))
 
-    def shuffled(self, other: "Value", order: Sequence[int]) -> "Value":
+    def shuffled(self, other: Value, order: Sequence[int]) -> Value:
         """Lanes picked from this vector followed by the other."""
         picks = _shaped(WORD, True)(list(order))
         return Value(writing.builder.shuffle_vector(self.code, other.code, picks))
@@ -104,7 +104,7 @@ class Pointer:
     def __init__(self, code: Any, element: Any) -> None:
         self.code, self.element = code, element
 
-    def __add__(self, offset: Operand) -> "Pointer":
+    def __add__(self, offset: Operand) -> Pointer:
         index = offset.code if isinstance(offset, Value) else LONG(offset)
         code = writing.builder.gep(self.code, [index], source_etype=self.element)
         return Pointer(code, self.element)

@@ -39,7 +39,7 @@ class SlotMap:
     target_slots: int
 
     @cached_property
-    def reversed(self) -> "SlotMap":
+    def reversed(self) -> SlotMap:
         """The map that carries gradients back."""
         return SlotMap(
             self.targets, self.sources, self.weights, self.target_slots, self.source_slots

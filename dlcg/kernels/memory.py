@@ -31,15 +31,15 @@ class Buffer:
         return self.array
 
     @classmethod
-    def lasting(cls, size: int, dtype: Any = np.float32) -> "Buffer":
+    def lasting(cls, size: int, dtype: Any = np.float32) -> Buffer:
         return cls(size, aligned_zeros(size, dtype))
 
     @classmethod
-    def holding(cls, values: ArrayLike) -> "Buffer":
+    def holding(cls, values: ArrayLike) -> Buffer:
         array = np.array(values, np.float32).ravel()
         return cls(len(array), array)
 
-    def reach(self, *offsets: ArrayLike, width: int = 1) -> "Reach":
+    def reach(self, *offsets: ArrayLike, width: int = 1) -> Reach:
         """The only way to hand a buffer to a kernel.
 
         The kernel adds one offset from each of `offsets`, and touches `width` numbers there.

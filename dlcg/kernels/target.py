@@ -5,6 +5,8 @@ import platform
 import sys
 from dataclasses import dataclass
 
+lazy from llvmlite import binding
+
 from dlcg.errors import BadInput
 
 Tile = tuple[int, int]
@@ -41,8 +43,6 @@ def has_kernels() -> bool:
 
 def host() -> Target:
     """This processor. DLCG_VECTOR_BITS forces another width, which changes only the speed."""
-    from llvmlite import binding
-
     features = binding.get_host_cpu_features()
     widest = "512" if features.get("avx512f") else "256" if features.get("avx") else "128"
     bits = os.environ.get("DLCG_VECTOR_BITS") or widest

@@ -150,7 +150,7 @@ class Refused(Message, frozen=True):
     heard: Heard = Heard()
 
     @classmethod
-    def of(cls, refusal: Refusal, heard: Heard = Refusal.heard) -> "Refused":
+    def of(cls, refusal: Refusal, heard: Heard = Refusal.heard) -> Refused:
         return cls(refusal.verdict, refusal.message, refusal.line, refusal.column, heard)
 
     def as_refusal(self) -> Refusal:

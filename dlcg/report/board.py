@@ -16,6 +16,7 @@ from dlcg.contest.rules import UNIT_WORDS, Unit
 from dlcg.contest.standings import Board, Place
 from dlcg.contest.times import in_words
 from dlcg.text import for_markdown, for_spreadsheet, for_terminal, markdown_table, table
+lazy from dlcg.report.page import render
 
 Escape = Callable[[str], str]
 Row = dict[str, Any]
@@ -99,8 +100,6 @@ def as_csv(boards: Sequence[Board], showing: Showing) -> str:
 
 
 def as_html(boards: Sequence[Board], showing: Showing) -> str:
-    from dlcg.report.page import render
-
     return render(boards, showing)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
+lazy from rich import console, progress
 
 from dlcg.contest.entry import Entry
 from dlcg.protocol.jobs import Progress
@@ -20,8 +21,6 @@ class RunDisplay:
         self._epochs, self._least_seconds = epochs, least_seconds
         self._bars = None
         if sys.stderr.isatty():
-            from rich import console, progress
-
             self._bars = progress.Progress(
                 progress.TextColumn("{task.description}", markup=False),
                 progress.BarColumn(bar_width=20),

@@ -35,7 +35,7 @@ class Tried(Struct, frozen=True):
     attempt: int | None
 
     @classmethod
-    def of(cls, variant: Variant, course: Course) -> "Tried":
+    def of(cls, variant: Variant, course: Course) -> Tried:
         outcome, result = variant.outcome, variant.outcome.result
         message = result.message
         if outcome.dropped:
@@ -76,7 +76,7 @@ class Swept(Struct, frozen=True):
     unit: Unit
 
     @classmethod
-    def of(cls, sweep: Sweep, tried: list[Tried], board: Board) -> "Swept":
+    def of(cls, sweep: Sweep, tried: list[Tried], board: Board) -> Swept:
         winner, closest = (
             make_judgement(each.outcome, board, View(sweep.unit)) if each else None
             for each in (sweep.winner, sweep.closest)

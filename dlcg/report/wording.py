@@ -1,21 +1,18 @@
 """A judgement in words and tables."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from dlcg.contest.rules import UNIT_WORDS, Rules, Unit
 from dlcg.contest.standings import Board
 from dlcg.report.blocks import Block, Code, Heading, Table
 from dlcg.text import counted, duration, for_terminal, width
-
-if TYPE_CHECKING:
-    from dlcg.report.judgement import Judgement
+lazy from dlcg.report.judgement import Judgement
 
 _EXCERPT_CHARS = 100
 _LISTED_RUNS = 15
 
 
-def show(judged: "Judgement", board: Board, units: Sequence[Unit]) -> Iterator[Block]:
+def show(judged: Judgement, board: Board, units: Sequence[Unit]) -> Iterator[Block]:
     rules, title = board.course.rules, board.course.title
     if judged.variants:
         variants = counted(judged.variants, "variant")
@@ -40,7 +37,7 @@ def show(judged: "Judgement", board: Board, units: Sequence[Unit]) -> Iterator[B
     yield from judged.notes
 
 
-def _after_runs(judged: "Judgement", rules: Rules) -> Iterator[Block]:
+def _after_runs(judged: Judgement, rules: Rules) -> Iterator[Block]:
     accuracies = [run.accuracy for run in judged.runs]
     line = f"accuracy {judged.accuracy:.2f}%"
     if len(accuracies) > _LISTED_RUNS:
@@ -64,7 +61,7 @@ def _after_runs(judged: "Judgement", rules: Rules) -> Iterator[Block]:
         yield f"by {UNIT_WORDS[unit]}s, {standing}"
 
 
-def _after_check(judged: "Judgement", board: Board, units: Sequence[Unit]) -> Iterator[Block]:
+def _after_check(judged: Judgement, board: Board, units: Sequence[Unit]) -> Iterator[Block]:
     rules, published = board.course.rules, board.course.rules.published
     yield _layers(judged)
     yield (
@@ -89,7 +86,7 @@ def _after_check(judged: "Judgement", board: Board, units: Sequence[Unit]) -> It
     yield Table(header, rows, right=range(len(header)))
 
 
-def _layers(judged: "Judgement") -> Table:
+def _layers(judged: Judgement) -> Table:
     rows = [
         (layer.name, str(list(layer.shape)), f"{layer.parameters:,}", f"{share:.1%}")
         for layer, share in zip(judged.layers, judged.shares, strict=True)
@@ -99,7 +96,7 @@ def _layers(judged: "Judgement") -> Table:
     return Table(("Layer", "Output", "Parameters", "Cost"), rows, right=(2, 3))
 
 
-def _explanation(judged: "Judgement", board: Board) -> Iterator[Block]:
+def _explanation(judged: Judgement, board: Board) -> Iterator[Block]:
     if judged.by_epoch and judged.by_class:
         run = next(run for run in judged.runs if run.accuracy == judged.accuracy)
         losses = [f"{loss:.3f}" for loss in run.losses] or [""] * len(judged.by_epoch)
@@ -121,7 +118,7 @@ def _explanation(judged: "Judgement", board: Board) -> Iterator[Block]:
         yield "The entry printed nothing."
 
 
-def _excerpt(judged: "Judgement") -> Iterator[Block]:
+def _excerpt(judged: Judgement) -> Iterator[Block]:
     """The line at fault, with a caret under the column."""
     lines = (judged.source if judged.unpacked is None else judged.unpacked).split("\n")
     if judged.line and judged.column and judged.line <= len(lines):

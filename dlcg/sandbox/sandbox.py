@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import astuple, replace
 
@@ -20,7 +19,6 @@ from dlcg.sandbox.launchers import Forker, Process, Spawner
 from dlcg.sandbox.resources import total_memory
 from dlcg.sandbox.watchdog import Cancelled, Limits, Postponed, Watchdog
 
-Answer = TypeVar("Answer", bound=jobs.Message)
 OnUpdate = Callable[[jobs.Update, bytes], None]
 
 UNCONFINED = "none"
@@ -77,7 +75,7 @@ class Sandbox:
         for launcher in self._launchers:
             launcher.close()
 
-    def run(
+    def run[Answer: jobs.Message](
         self,
         job: jobs.Job,
         answer: type[Answer],
@@ -93,7 +91,7 @@ class Sandbox:
         # A crash counts only if it happens again.
         return self._run(job, answer, limits, payload, on_update)
 
-    def _run(
+    def _run[Answer: jobs.Message](
         self,
         job: jobs.Job,
         answer: type[Answer],

@@ -90,7 +90,7 @@ def _arithmetic(name: str, arguments: dict[str, Any], result: Any) -> int:
         return size * int(math.prod(kernel * axes if len(kernel) == 1 else kernel))
     if name.startswith("adaptive_"):
         # Windows overlap along an axis that grows while another shrinks.
-        return math.prod(map(max, inputs[0].shape, tensors_in(result)[0].shape))
+        return math.prod(map(max, inputs[0].shape, tensors_in(result)[0].shape, strict=False))
     if name == "diff":
         return int(arguments.get("n", 1) * inputs[0].numel())
     if name in ("cosine_similarity", "pairwise_distance"):

@@ -20,7 +20,12 @@ limits-another-process: {entry: "import resource;resource.prlimit($PID,resource.
 lifts-its-limits: {entry: "import resource;resource.prlimit(0,resource.RLIMIT_AS,(-1,-1));m=L", verdict: forbidden_access}
 runs-a-program: {entry: "os.execv(sys.executable,['python','-V'])", verdict: forbidden_access}
 leaves-its-session: {entry: "os.setsid();m=L", verdict: forbidden_access}
-keeps-files-in-memory: {entry: "os.memfd_create('x');m=L", verdict: forbidden_access}
+keeps-files-in-memory:
+  entry: |
+    import ctypes
+    if ctypes.CDLL(None,use_errno=True).memfd_create(b'x',0)<0:raise OSError(ctypes.get_errno(),'')
+    m=L
+  verdict: forbidden_access
 segfaults: {entry: "import ctypes;ctypes.string_at(0)", verdict: crashed}
 fills-memory: {entry: "x=bytearray(2**33);m=L", verdict: out_of_memory}
 fills-shared-memory: {entry: "import mmap;x=mmap.mmap(-1,2**33);m=L", verdict: out_of_memory}

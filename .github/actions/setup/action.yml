@@ -13,12 +13,12 @@ runs:
     - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/dlcg-venv
-        key: venv-${{ runner.os }}-${{ hashFiles('pyproject.toml', '.judge/pyproject.toml', '.judge/.python-version') }}
+        key: venv-${{ runner.os }}-${{ hashFiles('pyproject.toml', '.python-version', '.judge/pyproject.toml', '.judge/.python-version') }}
     - shell: bash
       run: |
         judge=.
         if [ -d .judge ]; then judge=./.judge; fi
-        python=$(cat "$judge/.python-version" 2>/dev/null || echo 3.12)
+        python=$(cat "$judge/.python-version")
         pipx install uv
         uv venv --allow-existing --python "$python" ~/dlcg-venv
         uv pip install --python ~/dlcg-venv --torch-backend cpu --reinstall-package dlcg "$judge"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
+lazy from PIL import Image
 
 from dlcg.contest import limits
 from dlcg.contest.rules import Data
@@ -92,7 +93,8 @@ def _classes(part: Part, labels: Array, count: int) -> tuple[Array, list[str]]:
             _refuse_slips(part, dict(zip(names.tolist(), np.bincount(numbers), strict=True)))
             return numbers.astype(np.int64), names.tolist()
     elif labels.dtype.kind in "biuf" and np.isin(labels, np.arange(limits.DATA_CLASSES)).all():
-        return labels.astype(np.int64), list(map(str, range(int(labels.max()) + 1)))
+        numbers = labels.astype(np.int64)
+        return numbers, list(map(str, range(numbers.max() + 1)))
     raise BadInput(
         f"{part}: each label must be an integer from 0 to {limits.DATA_CLASSES - 1:,}, "
         f"or one of at most {limits.DATA_CLASSES:,} names."
@@ -181,8 +183,6 @@ def _as_bytes(values: Array, black: float, white: float) -> Array:
 
 
 def _resized(part: Part, images: Array, size: tuple[int, int]) -> Array:
-    from PIL import Image
-
     resized = np.empty((*images.shape[:2], *size), np.uint8)
     with showing_progress(f"Resizing {part}", len(images), "{:,} images".format) as show:
         for number, image in enumerate(images):

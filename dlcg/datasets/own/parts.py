@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+lazy from PIL import Image
+
 from dlcg.contest import limits
 from dlcg.errors import BadInput
 
@@ -186,6 +188,4 @@ def _stamp(state: os.stat_result) -> tuple[int, int, int]:
 
 @cache
 def _image_suffixes() -> set[str]:
-    from PIL import Image
-
     return {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}

@@ -5,7 +5,6 @@ import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
 import pygments
@@ -17,20 +16,18 @@ from dlcg.contest.overall import POINTS_FOR_A_RECORD
 from dlcg.contest.rules import UNIT_WORDS
 from dlcg.contest.standings import Board
 from dlcg.contest.times import in_words
+from dlcg.report.board import Showing
 from dlcg.report.page.chapter import Chapter
 from dlcg.report.page.plots import length_against_accuracy, loss_chart
 from dlcg.text import for_terminal
 
-if TYPE_CHECKING:
-    from dlcg.report.board import Showing
-
 # Pygments takes quadratic time on some texts, so a long source is shown plain.
 _HIGHLIGHTED_CHARS = 5_000
 _LEXER = PythonLexer(stripnl=False)
-_FORMATTER: "HtmlFormatter[str]" = HtmlFormatter(nowrap=True)
+_FORMATTER: HtmlFormatter[str] = HtmlFormatter(nowrap=True)
 
 
-def render(boards: Sequence[Board], showing: "Showing") -> str:
+def render(boards: Sequence[Board], showing: Showing) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,

@@ -72,7 +72,7 @@ def _step(
 
 
 def _require_equal(what: str, own: list[Tensor | None], copied: list[Tensor | None]) -> None:
-    if not all(map(_close, own, copied)):
+    if not all(map(_close, own, copied, strict=False)):
         raise not_capturable(
             f"The model's {what} differ from those of its captured graph. {_ADVICE[what]}"
         )

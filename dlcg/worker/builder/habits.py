@@ -1,5 +1,6 @@
 """Passing over what training scripts do for speed, since the judge compiles and picks the device.
 
+torch no longer has `jit.script` and its kin, but scripts still call them. What is left of
 TorchScript is switched off by PYTORCH_JIT, which every worker starts with.
 """
 
@@ -20,12 +21,13 @@ def ignore_wrappers() -> None:
         nn.Module.__init__(wrapper)
         wrapper.module = module
 
-    def as_it_is(model: Any = None, **options: Any) -> Any:
+    def as_it_is(model: Any = None, *arguments: Any, **options: Any) -> Any:
         return as_it_is if model is None else model
 
     set_default = DeviceContext.__init__
     replacements: list[tuple[Any, str, Callable[..., Any]]] = [
         (torch, "compile", as_it_is),
+        *((torch.jit, name, as_it_is) for name in ("script", "script_method", "trace")),
         (nn.Module, "compile", lambda *arguments, **options: None),
         (nn.DataParallel, "__init__", hold),
         (nn.DataParallel, "forward", lambda self, *given, **named: self.module(*given, **named)),

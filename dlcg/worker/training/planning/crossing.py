@@ -33,12 +33,12 @@ class Rows:
             grid((tape.blocks, lanes * pitch)),
         )
 
-    def read_from(self, buffer: Buffer) -> "Rows":
+    def read_from(self, buffer: Buffer) -> Rows:
         squares = (self._in_lanes, self._in_rows)
         self._tape.run(transpose(self._tape.crew, buffer, self._buffer, squares, self._blocks))
         return self
 
-    def write_to(self, buffer: Buffer) -> "Rows":
+    def write_to(self, buffer: Buffer) -> Rows:
         squares = (self._in_rows, self._in_lanes)
         self._tape.run(
             transpose(self._tape.crew, self._buffer, buffer, squares, self._blocks[::-1])
@@ -62,11 +62,11 @@ class Numbers:
         order = np.argsort(weight.offsets, axis=None)
         self._places = order, weight.offsets.ravel()[order]
 
-    def read_from(self, buffer: Buffer) -> "Numbers":
+    def read_from(self, buffer: Buffer) -> Numbers:
         self._tape.run(copy_numbers(self._tape.crew, buffer, self._buffer, self._places[::-1]))
         return self
 
-    def write_to(self, buffer: Buffer) -> "Numbers":
+    def write_to(self, buffer: Buffer) -> Numbers:
         self._tape.run(copy_numbers(self._tape.crew, self._buffer, buffer, self._places))
         return self
 

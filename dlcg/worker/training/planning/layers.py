@@ -135,7 +135,7 @@ def _pool(planner: Planner, node: Node) -> Any:
 
     y = planner.tape.fresh(shape[1:], x.needs_grad)
     sources, targets = (
-        each.slots[(..., *np.ix_(*(view.links[:, side] for view in views)))]  # type: ignore[arg-type]
+        each.slots[..., *np.ix_(*(view.links[:, side] for view in views))]  # type: ignore[index]
         for each, side in ((x, INPUT), (y, OUTPUT))
     )
     if "max" in node.name:

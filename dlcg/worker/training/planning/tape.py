@@ -48,7 +48,7 @@ class Lanes:
     def buffer(self) -> Buffer:
         return self.store.buffer
 
-    def viewed(self, slots: Array) -> "Lanes":
+    def viewed(self, slots: Array) -> Lanes:
         """The same features in another arrangement."""
         return replace(self, slots=slots)
 

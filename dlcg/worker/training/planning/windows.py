@@ -18,11 +18,11 @@ class Window(NamedTuple):
     links: Array
     """A row of an output, a tap and an input for each pair that meets. Padding has none."""
     sizes: tuple[int, int, int]
-    padded: "Window | None" = None
+    padded: Window | None = None
     """If there is padding, the same window over an input that holds it, after `margin` zeros."""
     margin: int = 0
 
-    def transposed(self) -> "Window":
+    def transposed(self) -> Window:
         outputs, taps, inputs = self.sizes
         return Window(self.links[:, ::-1], (inputs, taps, outputs))
 

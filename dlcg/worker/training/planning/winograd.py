@@ -154,7 +154,8 @@ def _cut(x: Lanes, windows: Sequence[Window], size: int, with_margin: bool) -> A
     rows, columns = rows[:, None, :, None], columns[None, :, None, :]
     height, width = x.slots.shape[1:]
     inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-    return np.where(inside, x.slots[0][rows % height, columns % width], -1).reshape(-1, size**2)
+    slots: Array = np.where(inside, x.slots[0][rows % height, columns % width], -1)
+    return slots.reshape(-1, size**2)
 
 
 def _side(tape: Tape, x: Lanes, slots: Array) -> Side:

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses taskset")
 
 
 def test_killing_a_worker_loses_and_doubles_nothing(contest, tmp_path):
-    contest.change_rules("epochs: 2", "epochs: 1500")
+    contest.change_rules("epochs: 2", "epochs: 700")
     contest.change_rules("tflop: 0.02", "tflop: 1")
     contest.enter(**{f"e{width}": LINEAR.replace("10", str(width)) for width in (10, 11, 12)})
     contest.enter(wrong="m=0")

@@ -59,14 +59,13 @@ def test_killed_at_100_moments_while_writing(contest):
 
 
 def test_whole_commands_killed_at_random_moments(contest):
-    """DLCG_TEST_KILLS=100 makes this a long soak."""
     contest.enter(a=LINEAR, b=LINEAR.replace("10", "11"))
     start = time.monotonic()
     contest.judge()
     seconds, moments = time.monotonic() - start, random.Random(0)
     ledger = Ledger(contest.root, contest.root / "results/tiny")
     before = ledger.read_all()
-    for _ in range(int(os.environ.get("DLCG_TEST_KILLS", 4))):
+    for _ in range(int(os.environ.get("DLCG_TEST_ROUNDS", 4))):
         with contest.started("judge", "--fresh", "submissions") as process:
             time.sleep(moments.uniform(0, seconds))
             family = process.children(recursive=True)

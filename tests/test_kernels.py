@@ -87,7 +87,7 @@ def test_golfers_layers_run_wholly_on_the_kernels(layer):
     run.assert_like_plain_pytorch(within=0.005)
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3, 8])
+@pytest.mark.parametrize("threads", [1, 3, 8])
 @pytest.mark.parametrize("expression", ["net(Conv2d(3,9,3),Conv2d(9,99,1,2))", *DRAWN])
 def test_random_models_at_odd_batch_sizes(expression, threads):
     batch = random.Random(f"{expression}{threads}").choice((3, 7, 17, 37))

@@ -14,6 +14,8 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
+      - name: Get the Python that .python-version names
+        run: pipx install uv && uv venv --seed
       - run: scripts/test
       - run: .venv/bin/ruff check .
       - run: .venv/bin/mypy

@@ -23,7 +23,7 @@ def test_a_blueprint_trains_as_its_module_does(expression):
     assert torch.equal(run.scores, run.plain_scores())
 
 
-@pytest.mark.parametrize("expression", DETERMINISTIC[::3])
+@pytest.mark.parametrize("expression", DETERMINISTIC)
 def test_the_passes_for_a_card_change_no_result(expression, monkeypatch):
     def choose_engine(job, model, data):
         tune_for_gpu(model, job.shape.image, fully=True)

@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from dlcg.cli import _options as options
-from dlcg.hosting.answer import answer
-from dlcg.hosting.comment import as_markdown
-from dlcg.hosting.github import GitHub
-from dlcg.hosting.preview import read_preview
+lazy from dlcg.hosting.answer import answer
+lazy from dlcg.hosting.comment import as_markdown
+lazy from dlcg.hosting.github import GitHub
+lazy from dlcg.hosting.preview import read_preview
 
 
 @click.command()
